@@ -1,0 +1,173 @@
+package admin
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/rangekv/rangekv/internal/session"
+	"github.com/rangekv/rangekv/kv"
+	"github.com/rangekv/rangekv/rpc"
+)
+
+const (
+	// parallelism bounds the ranges that one command works on at a time.
+	parallelism = 32
+	pollEvery   = 20 * time.Millisecond
+)
+
+// Admin administers the cluster behind a session.
+type Admin struct {
+	Session *session.Session
+}
+
+// Init founds a cluster at the first address that answers, unless that node or
+// its peers have one, and reports whether it did. It waits for nodes that are
+// still starting, and returns once the cluster serves, or ctx ends.
+func Init(ctx context.Context, addrs []string, spec kv.InitSpec) (created bool, err error) {
+	s, err := session.New(addrs, session.Options{})
+	if err != nil {
+		return false, err
+	}
+	defer s.Close()
+	var reply kv.Reply
+	var cause error
+	for turn := 0; ; turn++ {
+		reply, err = rpc.Ask(ctx, rpc.DialTCP, addrs[turn%len(addrs)], kv.Request{Op: kv.OpInit, Value: kv.JSON(spec)})
+		if kv.CodeOf(err) != kv.Unavailable {
+			break
+		}
+		if cause == nil || ctx.Err() == nil {
+			cause = err
+		}
+		if pause(ctx) != nil {
+			return false, kv.Errorf(kv.Unavailable, "%v", cause)
+		}
+	}
+	if err != nil || reply.Number == 0 {
+		return false, err
+	}
+	return true, Admin{s}.awaitReplicas(ctx)
+}
+
+// awaitReplicas returns once every range has a leader and all its replicas.
+func (a Admin) awaitReplicas(ctx context.Context) error {
+	for {
+		survey, err := a.Survey(ctx)
+		if err == nil && !slices.ContainsFunc(survey.Ranges, func(r Range) bool {
+			return r.Leader == 0 || len(r.Reports) < len(r.Replicas)
+		}) {
+			return nil
+		}
+		if ended := pause(ctx); ended != nil {
+			return kv.Errorf(kv.UnknownOutcome, "the cluster is founded, but not every node has joined it yet: %v",
+				errors.Join(err, ended))
+		}
+	}
+}
+
+func pause(ctx context.Context) error {
+	select {
+	case <-time.After(pollEvery):
+		return nil
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+}
+
+// CreateKeyspace makes a keyspace unless it exists, and reports whether it did.
+func (a Admin) CreateKeyspace(ctx context.Context, spec kv.KeyspaceSpec) (created bool, err error) {
+	if err := spec.Check(); err != nil {
+		return false, err
+	}
+	reply, err := a.Session.Do(ctx, kv.Request{Op: kv.OpCreateKeyspace, Value: kv.JSON(spec)})
+	return reply.Number == 1, err
+}
+
+// Configure changes a setting.
+func (a Admin) Configure(ctx context.Context, name, value string) error {
+	_, err := a.Session.Do(ctx, kv.Request{Op: kv.OpConfigure, Value: kv.JSON(kv.Setting{Name: name, Value: value})})
+	return err
+}
+
+// Split makes each user key a boundary, and returns when the directory has
+// them all. It splits nothing if any key breaks a limit.
+func (a Admin) Split(ctx context.Context, keyspace kv.KeyspaceID, keys ...string) error {
+	for _, key := range keys {
+		if err := kv.CheckKeySize(len(key)); err != nil {
+			return err
+		}
+	}
+	// A range splits once at a time, so halving lets the most proceed together.
+	for level := [][]string{slices.Compact(slices.Sorted(slices.Values(keys)))}; len(level) > 0; {
+		group, ctx := errgroup.WithContext(ctx)
+		group.SetLimit(parallelism)
+		var next [][]string
+		for _, keys := range level {
+			if len(keys) == 0 {
+				continue
+			}
+			middle := len(keys) / 2
+			next = append(next, keys[:middle], keys[middle+1:])
+			group.Go(func() error {
+				if _, err := a.Session.Do(ctx, kv.Request{Op: kv.OpSplit, Key: keyspace.Key(keys[middle])}); err != nil {
+					return fmt.Errorf("splitting at %.80q: %w", keys[middle], err)
+				}
+				return nil
+			})
+		}
+		if err := group.Wait(); err != nil {
+			return err
+		}
+		level = next
+	}
+	return nil
+}
+
+// Lead makes a node the leader of a range, and returns once it is.
+func (a Admin) Lead(ctx context.Context, id kv.RangeID, node kv.NodeID) error {
+	route, err := a.routeOf(ctx, id)
+	if err != nil {
+		return err
+	}
+	_, err = a.Session.Do(ctx, kv.Request{Op: kv.OpLead, Key: route.Span.Start, Node: node})
+	return err
+}
+
+func (a Admin) routeOf(ctx context.Context, id kv.RangeID) (kv.Route, error) {
+	directory, err := a.Directory(ctx)
+	if err != nil {
+		return kv.Route{}, err
+	}
+	i := slices.IndexFunc(directory, func(r kv.Route) bool { return r.ID == id })
+	if i < 0 {
+		return kv.Route{}, kv.Errorf(kv.Invalid, "there is no range %d: 'rangekv ranges --all' lists them", id)
+	}
+	return directory[i], nil
+}
+
+// Locate returns the range that holds a user key, as its leader describes it.
+func (a Admin) Locate(ctx context.Context, keyspace kv.KeyspaceID, key string) (kv.Route, error) {
+	reply, err := a.Session.Do(ctx, kv.Request{Op: kv.OpLocate, Key: keyspace.Key(key)})
+	if err != nil {
+		return kv.Route{}, err
+	}
+	return reply.Routes[0], nil
+}
+
+// Directory returns every range that the system range knows, in key order.
+func (a Admin) Directory(ctx context.Context) ([]kv.Route, error) {
+	var directory []kv.Route
+	for from := kv.SystemKeyspace.Key(""); from != ""; {
+		reply, err := a.Session.Do(ctx, kv.Request{Op: kv.OpLookup, Key: from})
+		if err != nil {
+			return nil, err
+		}
+		directory, from = append(directory, reply.Routes...), reply.Resume
+	}
+	return directory, nil
+}

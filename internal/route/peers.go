@@ -1,0 +1,120 @@
+package route
+
+import (
+	"time"
+
+	"github.com/rangekv/rangekv/kv"
+)
+
+const (
+	// A peer that owes an answer is pinged after pingAfter of silence, and
+	// passed over after silentAfter. Its socket may well be open.
+	pingAfter   = 150 * time.Millisecond
+	silentAfter = 600 * time.Millisecond
+	// slowestLink is the time that a byte may take to upload without that
+	// counting as silence: 1 MB a second.
+	slowestLink = time.Microsecond
+	// A peer that is down is tried again this often, while there are calls.
+	reviveEvery = 100 * time.Millisecond
+)
+
+// peer is what the router knows of one address.
+type peer struct {
+	addr string
+	// down, if not empty, is why the peer is being passed over.
+	down string
+	// owes is set from a send until the next answer. It outlives the call, so
+	// that calls with short deadlines still find out a hung peer between them.
+	owes      bool
+	owesSince time.Duration
+	pingedAt  time.Duration
+	// calls and bytes count the attempts that it has yet to answer.
+	calls, bytes int
+}
+
+func (p *peer) up() bool { return p != nil && p.down == "" }
+
+func (p *peer) expectAnswer(now time.Duration) {
+	if !p.owes {
+		p.owes, p.owesSince = true, now
+	}
+}
+
+func (p *peer) heard(now time.Duration) {
+	p.down, p.owes, p.owesSince = "", p.calls > 0, now
+}
+
+// peers are the seed addresses and the catalog's nodes.
+type peers struct {
+	list   []*peer
+	byAddr map[string]*peer
+	byNode map[kv.NodeID]*peer
+}
+
+func (ps *peers) add(addr string) *peer {
+	p := ps.byAddr[addr]
+	if p == nil {
+		p = &peer{addr: addr}
+		ps.byAddr[addr] = p
+		ps.list = append(ps.list, p)
+	}
+	return p
+}
+
+// any returns a peer that is up, or nil. Successive turns go round them all.
+func (ps *peers) any(turn int) *peer {
+	return firstUp(len(ps.list), turn, func(i int) *peer { return ps.list[i] })
+}
+
+// replica returns a peer that is up and holds the range, or nil.
+func (ps *peers) replica(desc *kv.Descriptor, turn int) *peer {
+	return firstUp(len(desc.Replicas), turn, func(i int) *peer { return ps.byNode[desc.Replicas[i].Node] })
+}
+
+func firstUp(n, turn int, at func(int) *peer) *peer {
+	for i := range n {
+		if p := at((turn + i) % n); p.up() {
+			return p
+		}
+	}
+	return nil
+}
+
+// watch pings the peers that need it, and gives up on those that stay silent.
+func (r *Router) watch(now time.Duration) {
+	for _, p := range r.peers.list {
+		silence := now - p.owesSince
+		pinged := p.pingedAt > p.owesSince
+		switch {
+		case !p.up():
+			if now-p.pingedAt >= reviveEvery {
+				r.ping(now, p)
+			}
+		case !p.owes || silence < pingAfter:
+		case !pinged:
+			r.ping(now, p)
+		case now-p.pingedAt > silentAfter-pingAfter+time.Duration(p.bytes)*slowestLink:
+			r.passOver(now, p, p.addr+" does not answer", true)
+		}
+	}
+}
+
+func (r *Router) ping(now time.Duration, p *peer) {
+	p.pingedAt = now
+	r.links.Send(p.addr, &kv.Request{Op: kv.OpPing})
+}
+
+// LinkDown reports that the connection to addr broke or, if connected is
+// false, that it was never made and so nothing queued for it was sent.
+func (r *Router) LinkDown(now time.Duration, addr string, connected bool, cause error) {
+	r.passOver(now, r.peers.add(addr), cause.Error(), connected)
+}
+
+// passOver stops using a peer until it answers, and retries its calls elsewhere.
+func (r *Router) passOver(now time.Duration, p *peer, cause string, delivered bool) {
+	p.down, p.owes, p.pingedAt = cause, false, now
+	for _, c := range r.callsWhere(func(c *Call) bool { return c.peer == p }) {
+		c.inDoubt = c.inDoubt || delivered
+		r.retry(now, c, cause, true)
+	}
+}

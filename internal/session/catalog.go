@@ -1,0 +1,63 @@
+package session
+
+import (
+	"context"
+
+	"github.com/rangekv/rangekv/kv"
+)
+
+// Ask sends a request, and decodes the JSON body of its reply.
+func Ask[T any](ctx context.Context, s *Session, request kv.Request) (T, error) {
+	reply, err := s.Do(ctx, request)
+	if err != nil {
+		var zero T
+		return zero, err
+	}
+	return kv.ParseJSON[T](reply.Value)
+}
+
+// Connect returns once a node of an initialised cluster has answered.
+func (s *Session) Connect(ctx context.Context) (*kv.Catalog, error) {
+	catalog, err := Ask[kv.Catalog](ctx, s, kv.Request{Op: kv.OpTopology})
+	if err != nil {
+		return nil, err
+	}
+	s.learn(&catalog)
+	return &catalog, nil
+}
+
+// Overview returns the current catalog and the health of its nodes.
+func (s *Session) Overview(ctx context.Context) (kv.Overview, error) {
+	overview, err := Ask[kv.Overview](ctx, s, kv.Request{Op: kv.OpOverview})
+	if err == nil {
+		s.learn(&overview.Catalog)
+	}
+	return overview, err
+}
+
+func (s *Session) learn(catalog *kv.Catalog) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.router.Learn(catalog)
+}
+
+// Keyspace returns the ID of a keyspace. The empty name is the default one.
+func (s *Session) Keyspace(ctx context.Context, name string) (kv.KeyspaceID, error) {
+	if name == "" || name == kv.DefaultKeyspaceName {
+		return kv.DefaultKeyspace, nil
+	}
+	s.mu.Lock()
+	catalog := s.router.Catalog()
+	s.mu.Unlock()
+	if catalog != nil {
+		if keyspace, err := catalog.KeyspaceNamed(name); err == nil {
+			return keyspace.ID, nil
+		}
+	}
+	overview, err := s.Overview(ctx)
+	if err != nil {
+		return 0, err
+	}
+	keyspace, err := overview.Catalog.KeyspaceNamed(name)
+	return keyspace.ID, err
+}

@@ -1,0 +1,6 @@
+// Package session drives a router over real connections, and offers it as
+// blocking calls. The Go client, the gateway, the commands and a node that
+// forwards all go through it.
+//
+// It decides nothing: where requests go and how they retry is in package route.
+package session

@@ -1,0 +1,96 @@
+package kv
+
+import (
+	"errors"
+	"fmt"
+)
+
+// Code classifies the outcome of a request. Codes are stored in retry records,
+// so their values never change.
+type Code uint8
+
+// Outcomes that callers see.
+const (
+	OK Code = iota
+	NotFound
+	ConditionFailed
+	Invalid
+	TooLarge
+	NoKeyspace
+	NotCounter
+	Overflow
+	HistoryGone
+	// Overloaded and Unavailable mean that the request had no effect.
+	Overloaded
+	Unavailable
+	// UnknownOutcome means that a write may or may not have been applied.
+	UnknownOutcome
+)
+
+// Refusals that the router handles. This attempt had no effect.
+const (
+	// Redirect means the node is not the authorised owner for the request's epoch.
+	Redirect Code = 64 + iota
+	// Forgotten means the range no longer remembers whether it applied the write.
+	Forgotten
+)
+
+var codeNames = map[Code]string{
+	OK:              "ok",
+	NotFound:        "not_found",
+	ConditionFailed: "condition_failed",
+	Invalid:         "invalid",
+	TooLarge:        "too_large",
+	NoKeyspace:      "no_such_keyspace",
+	NotCounter:      "not_a_counter",
+	Overflow:        "overflow",
+	HistoryGone:     "history_gone",
+	Overloaded:      "overloaded",
+	Unavailable:     "unavailable",
+	UnknownOutcome:  "unknown_outcome",
+	Redirect:        "redirect",
+	Forgotten:       "forgotten",
+}
+
+// String returns the name that HTTP errors and metrics use.
+func (c Code) String() string {
+	if name, ok := codeNames[c]; ok {
+		return name
+	}
+	return fmt.Sprintf("code_%d", uint8(c))
+}
+
+// Error is a failed request. Two Errors match under errors.Is if their codes do.
+type Error struct {
+	Code    Code
+	Message string
+	// Cause is the context's error, if that is what ended the request.
+	Cause error
+}
+
+// Errorf returns an Error with a formatted message.
+func Errorf(code Code, format string, args ...any) error {
+	return &Error{Code: code, Message: fmt.Sprintf(format, args...)}
+}
+
+func (e *Error) Error() string { return e.Message }
+
+func (e *Error) Unwrap() error { return e.Cause }
+
+// Is reports whether target is an Error with the same code.
+func (e *Error) Is(target error) bool {
+	other, ok := target.(*Error)
+	return ok && other.Code == e.Code
+}
+
+// CodeOf returns the code of err: OK for nil, and Unavailable for an error
+// that did not come from a request.
+func CodeOf(err error) Code {
+	if err == nil {
+		return OK
+	}
+	if e, ok := errors.AsType[*Error](err); ok {
+		return e.Code
+	}
+	return Unavailable
+}

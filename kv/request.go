@@ -1,0 +1,228 @@
+package kv
+
+// Op is the kind of a request. Writes are stored in Raft logs, so values never change.
+type Op uint8
+
+// Operations that a range's leader serves. Key selects the range.
+const (
+	OpGet Op = 1 + iota
+	OpScan
+	OpPut
+	OpDelete
+	OpIncr
+	// OpSplit makes Key a boundary.
+	OpSplit
+	// OpLead hands the range's leadership to Node.
+	OpLead
+	// OpChecksum has each replica digest its data at one log index, which the
+	// reply's Number gives.
+	OpChecksum
+	// OpLocate returns the range's route.
+	OpLocate
+)
+
+// Operations that the system range's leader serves. Bodies are in admin.go.
+const (
+	// OpLookup returns some of the directory's routes from the request's Point
+	// onward and, if there are more, where to Resume.
+	OpLookup Op = 32 + iota
+	// OpOverview returns an Overview.
+	OpOverview
+	// OpRegister takes a Node, and returns a Catalog that has it.
+	OpRegister
+	// OpCreateKeyspace takes a KeyspaceSpec and returns a Keyspace. Number is
+	// 1 if it is new.
+	OpCreateKeyspace
+	// OpConfigure takes a Setting.
+	OpConfigure
+	// OpPin takes a Pin.
+	OpPin
+	// OpAllocateRange returns a new range ID in Number.
+	OpAllocateRange
+	// OpPublish takes the []Descriptor that one change created.
+	OpPublish
+	// OpReport takes a Report.
+	OpReport
+)
+
+// Operations that one node serves: Node if that is set, or else any.
+const (
+	OpPing Op = 64 + iota
+	// OpTopology returns the node's Catalog, the system range's route and a
+	// recent revision.
+	OpTopology
+	// OpNow returns a revision above that of every write finished before the call.
+	OpNow
+	// OpReplicas returns the node's []ReplicaStatus.
+	OpReplicas
+	// OpDigest takes a DigestID, and returns the Digest that OpChecksum began,
+	// or null while that is being computed.
+	OpDigest
+	// OpTry takes an encoded OpLocate, and returns in Number the code that the
+	// node answers it with.
+	OpTry
+	// OpInit takes an InitSpec. Number is 1 if it made the cluster.
+	OpInit
+	// OpProbe takes a Probe and returns a ProbeAnswer.
+	OpProbe
+	// OpJoin takes a Node, and returns a Catalog that has it.
+	OpJoin
+)
+
+// Target says who serves an operation.
+type Target uint8
+
+// The targets.
+const (
+	ToRange Target = iota
+	ToSystem
+	ToNode
+)
+
+// Target returns who serves the operation.
+func (op Op) Target() Target {
+	switch {
+	case op >= OpPing:
+		return ToNode
+	case op >= OpLookup:
+		return ToSystem
+	}
+	return ToRange
+}
+
+// IsWrite reports whether the operation changes a user's key.
+func (op Op) IsWrite() bool { return op == OpPut || op == OpDelete || op == OpIncr }
+
+// IsRead reports whether the operation reads users' keys.
+func (op Op) IsRead() bool { return op == OpGet || op == OpScan }
+
+// Changes reports whether a caller who gets no answer to the operation is left
+// in doubt about something that it can observe.
+func (op Op) Changes() bool {
+	return op.IsWrite() || op == OpSplit || op == OpLead || op == OpCreateKeyspace || op == OpConfigure
+}
+
+// Flags modify a request.
+type Flags uint8
+
+// The flags.
+const (
+	// IfRevision makes a write conditional on the key being at Request.Revision,
+	// or absent if that is zero.
+	IfRevision Flags = 1 << iota
+	// IfPresent makes a write conditional on the key existing.
+	IfPresent
+	// Reverse makes a scan descend.
+	Reverse
+	// KeysOnly makes a scan omit values.
+	KeysOnly
+	// Forward asks the node to route the request itself.
+	Forward
+)
+
+// ClientID names one router for its lifetime. It is drawn at random.
+type ClientID uint64
+
+// Origin identifies a write across retries and forwarding.
+type Origin struct {
+	Client ClientID
+	Seq    uint64
+	// Acked promises that the client will not retry any lower sequence number.
+	Acked uint64
+	// Known is a revision that existed before the write was first sent. A range
+	// that has forgotten results older than that cannot have forgotten this one.
+	Known Revision
+}
+
+// Request is one operation, as sent to a node and, for a write, as stored in a Raft entry.
+type Request struct {
+	// ID and Attempt return in the reply.
+	ID      uint64
+	Attempt uint32
+	Op      Op
+	Flags   Flags
+	// Range and Epoch are what the request was routed by.
+	Range RangeID
+	Epoch Epoch
+	Node  NodeID
+	// Key is a stored key, or with End a span.
+	Key, End string
+	Value    []byte
+	// Revision is what a write is conditional on, or what a read looks at; a
+	// read with none sees the newest state.
+	Revision Revision
+	Delta    int64
+	// Limit bounds the rows of a scan. Zero is no bound.
+	Limit  int64
+	Origin Origin
+}
+
+// Span returns the span of a scan.
+func (r *Request) Span() Span { return Span{Start: r.Key, End: r.End} }
+
+// Point returns the place whose range serves the request.
+func (r *Request) Point() Point {
+	if r.Flags&Reverse != 0 {
+		return Point{Key: r.End, Below: true}
+	}
+	return Point{Key: r.Key}
+}
+
+// RoutedBy reports whether desc is the authority that the request names.
+func (r *Request) RoutedBy(desc *Descriptor) bool {
+	return r.Range == desc.ID && r.Epoch == desc.Epoch && desc.Span.Holds(r.Point())
+}
+
+// Size returns roughly the memory that the request holds.
+func (r *Request) Size() int { return len(r.Key) + len(r.End) + len(r.Value) + 200 }
+
+// Append encodes the request.
+func (r *Request) Append(b []byte) []byte {
+	b = AppendUint(b, r.ID)
+	b = AppendUint(b, r.Attempt)
+	b = AppendUint(b, r.Op)
+	b = AppendUint(b, r.Flags)
+	b = AppendUint(b, r.Range)
+	b = AppendUint(b, r.Epoch)
+	b = AppendBytes(b, r.Key)
+	b = AppendUint(b, r.Revision)
+	switch {
+	case r.Op == OpGet:
+		return b
+	case r.Op.IsWrite():
+		b = AppendInt(b, r.Delta)
+		b = AppendUint(b, r.Origin.Client)
+		b = AppendUint(b, r.Origin.Seq)
+		b = AppendUint(b, r.Origin.Acked)
+		b = AppendUint(b, r.Origin.Known)
+	default:
+		b = AppendUint(b, r.Node)
+		b = AppendBytes(b, r.End)
+		b = AppendInt(b, r.Limit)
+	}
+	return AppendBytes(b, r.Value)
+}
+
+// Request reads a request into r, which then shares the input's memory.
+func (d *Decoder) Request(r *Request) {
+	*r = Request{
+		ID:       d.Uint(),
+		Attempt:  uint32(d.Uint()),
+		Op:       Op(d.Uint()),
+		Flags:    Flags(d.Uint()),
+		Range:    RangeID(d.Uint()),
+		Epoch:    Epoch(d.Uint()),
+		Key:      d.Text(),
+		Revision: Revision(d.Uint()),
+	}
+	switch {
+	case r.Op == OpGet:
+		return
+	case r.Op.IsWrite():
+		r.Delta = d.Int()
+		r.Origin = Origin{Client: ClientID(d.Uint()), Seq: d.Uint(), Acked: d.Uint(), Known: Revision(d.Uint())}
+	default:
+		r.Node, r.End, r.Limit = NodeID(d.Uint()), d.Text(), d.Int()
+	}
+	r.Value = d.Bytes()
+}
