@@ -4,7 +4,6 @@ import (
 	"bufio"
 	"bytes"
 	"errors"
-	"fmt"
 	"io"
 	"unicode/utf8"
 
@@ -41,8 +40,12 @@ func (l *Lines) Line() int { return l.number }
 // The line is good until the next call. Any other error ends the reading.
 func (l *Lines) Next() ([]byte, error) {
 	if l.number == 0 {
-		first, _ := l.raw.Peek(1) // the read that follows meets the error again
-		l.utf16 = len(first) == 1 && first[0] >= 0xfe
+		first, err := l.raw.Peek(1)
+		if err != nil {
+			l.number++
+			return nil, err
+		}
+		l.utf16 = first[0] >= 0xfe // either byte of its mark; neither occurs in UTF-8
 	}
 	for {
 		l.number++
@@ -68,10 +71,8 @@ func (l *Lines) read() ([]byte, error) {
 		case errors.Is(err, bufio.ErrBufferFull):
 		case err == nil, errors.Is(err, io.EOF) && len(line) > 0:
 			return line, nil
-		case errors.Is(err, io.EOF):
-			return nil, io.EOF
 		default:
-			return nil, fmt.Errorf("reading: %w", err)
+			return nil, err
 		}
 	}
 }

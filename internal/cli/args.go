@@ -1,0 +1,72 @@
+package cli
+
+import (
+	"errors"
+	"fmt"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/rangekv/rangekv/kv"
+)
+
+// argCount accepts from least to most arguments, and otherwise shows the usage.
+func argCount(least, most int) cobra.PositionalArgs {
+	return func(cmd *cobra.Command, args []string) error {
+		switch {
+		case len(args) < least:
+			return fmt.Errorf("too few arguments: the usage is '%s'", cmd.UseLine())
+		case len(args) > most:
+			return fmt.Errorf("unexpected argument %.80q: the usage is '%s'", args[most], cmd.UseLine())
+		}
+		return nil
+	}
+}
+
+var negativeNumber = regexp.MustCompile(`^-[0-9]`)
+
+// keepNegativeNumbers moves a command's arguments behind "--", since the flag
+// parser would take the -5 of 'incr k -5' for a flag.
+func keepNegativeNumbers(root *cobra.Command, args []string) []string {
+	cmd, rest, err := root.Find(args)
+	if err != nil || !slices.ContainsFunc(rest, negativeNumber.MatchString) {
+		return args
+	}
+	var flags, plain []string
+	for len(rest) > 0 {
+		arg, taken := rest[0], 1
+		switch flag := cmd.Flag(strings.TrimPrefix(arg, "--")); {
+		case arg == "--":
+			plain, taken = append(plain, rest[1:]...), len(rest)
+		case arg == "-" || !strings.HasPrefix(arg, "-") || negativeNumber.MatchString(arg):
+			plain = append(plain, arg)
+		case flag == nil || flag.NoOptDefVal != "":
+			flags = append(flags, arg)
+		case len(rest) == 1:
+			return args // the flag lacks its value, and must not take the "--"
+		default:
+			flags, taken = append(flags, arg, rest[1]), 2
+		}
+		rest = rest[taken:]
+	}
+	return slices.Concat(strings.Fields(cmd.CommandPath())[1:], flags, []string{"--"}, plain)
+}
+
+// revisionFlag is a flag that holds a revision, or zero if it was not given.
+type revisionFlag kv.Revision
+
+func (r *revisionFlag) Type() string { return "revision" }
+
+func (r *revisionFlag) String() string { return strconv.FormatUint(uint64(*r), 10) }
+
+func (r *revisionFlag) Set(text string) error {
+	n, err := strconv.ParseUint(text, 10, 64)
+	if err != nil || n == 0 {
+		return errors.New("a revision is a number above 0, as 'put' and 'get --json' print it")
+	}
+	*r = revisionFlag(n)
+	return nil
+}

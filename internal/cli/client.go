@@ -1,0 +1,84 @@
+package cli
+
+import (
+	"bufio"
+	"cmp"
+	"context"
+	"io"
+	"os"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/rangekv/rangekv/internal/admin"
+	"github.com/rangekv/rangekv/internal/session"
+	"github.com/rangekv/rangekv/kv"
+)
+
+const (
+	defaultAddr       = "127.0.0.1:7400"
+	addrVariable      = "RANGEKV_ADDR"
+	outputBufferBytes = 64 << 10
+)
+
+// invocation is one run of a client command: the shared flags, the streams,
+// and a session that connects when it is first used.
+type invocation struct {
+	addrs    []string
+	keyspace string
+	timeout  time.Duration
+	json     bool
+
+	session *session.Session
+	admin   admin.Admin
+
+	stdin io.Reader
+	// out is standard output. It is flushed, and any error in writing it is
+	// reported, when the command returns.
+	out           *bufio.Writer
+	outIsTerminal bool
+	stderr        io.Writer
+}
+
+// clientCommand gives cmd the flags that all client commands share, and a body.
+func clientCommand(cmd *cobra.Command, body func(ctx context.Context, in *invocation, args []string) error) *cobra.Command {
+	var in invocation
+	var addrs string
+	flags := cmd.Flags()
+	flags.StringVar(&addrs, "addr", cmp.Or(os.Getenv(addrVariable), defaultAddr),
+		"`HOST:PORT[,...]` of any nodes; also $"+addrVariable)
+	flags.StringVar(&in.keyspace, "keyspace", kv.DefaultKeyspaceName, "`name` of the keyspace")
+	flags.DurationVar(&in.timeout, "timeout", session.DefaultTimeout, "how long each request may take")
+	flags.BoolVar(&in.json, "json", false, "print one JSON object a line")
+
+	cmd.RunE = func(cmd *cobra.Command, args []string) (err error) {
+		if in.timeout <= 0 {
+			return kv.Errorf(kv.Invalid, "--timeout is %v: it must be above zero", in.timeout)
+		}
+		if in.keyspace == "" {
+			return kv.Errorf(kv.Invalid, "--keyspace is empty: name one, or leave the flag out")
+		}
+		in.addrs = splitAddrs(addrs)
+		if in.session, err = session.New(in.addrs, session.Options{Timeout: in.timeout}); err != nil {
+			return err
+		}
+		defer in.session.Close()
+		in.admin = admin.Admin{Session: in.session}
+		in.stdin, in.stderr = cmd.InOrStdin(), cmd.ErrOrStderr()
+		in.out, in.outIsTerminal = bufio.NewWriterSize(cmd.OutOrStdout(), outputBufferBytes), isTerminal(cmd.OutOrStdout())
+		err = body(cmd.Context(), &in, args)
+		return cmp.Or(err, in.out.Flush())
+	}
+	return cmd
+}
+
+// splitAddrs splits a list such as "a:1, b:2".
+func splitAddrs(list string) []string {
+	return strings.Fields(strings.ReplaceAll(list, ",", " "))
+}
+
+// keyspaceID resolves --keyspace, which may take a request.
+func (in *invocation) keyspaceID(ctx context.Context) (kv.KeyspaceID, error) {
+	return in.session.Keyspace(ctx, in.keyspace)
+}

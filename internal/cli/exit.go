@@ -1,0 +1,35 @@
+package cli
+
+import "github.com/rangekv/rangekv/kv"
+
+const (
+	exitDone = iota
+	exitNo
+	exitUsage
+	exitFailed
+	exitUnknown
+)
+
+const exitHelp = `Exit status:
+  0  done
+  1  no such key, a condition failed, or check found a fault
+  2  wrong usage or input
+  3  failed with no effect
+  4  outcome unknown`
+
+// exitStatus is the one table of exit statuses. To refuse input, a command
+// returns a *kv.Error with the code kv.Invalid.
+func exitStatus(err error) int {
+	switch kv.CodeOf(err) {
+	case kv.OK:
+		return exitDone
+	case kv.NotFound, kv.ConditionFailed:
+		return exitNo
+	case kv.Invalid, kv.TooLarge, kv.NoKeyspace, kv.NotCounter, kv.Overflow, kv.HistoryGone:
+		return exitUsage
+	case kv.UnknownOutcome:
+		return exitUnknown
+	default:
+		return exitFailed
+	}
+}

@@ -1,0 +1,71 @@
+package cli
+
+import (
+	"encoding/json"
+	"fmt"
+	"io"
+	"strconv"
+	"strings"
+	"text/tabwriter"
+	"unicode/utf8"
+
+	"github.com/dustin/go-humanize"
+)
+
+// printJSON writes value as one line.
+func printJSON(w io.Writer, value any) error {
+	encoder := json.NewEncoder(w)
+	encoder.SetEscapeHTML(false)
+	return encoder.Encode(value)
+}
+
+// printResult writes value with --json, and otherwise the line of text.
+func (in *invocation) printResult(value any, text string) error {
+	if in.json {
+		return printJSON(in.out, value)
+	}
+	_, err := fmt.Fprintln(in.out, text)
+	return err
+}
+
+// printList writes the items as JSON Lines with --json, and otherwise as a
+// table. The header and each row have tabs between their cells.
+func printList[T any](in *invocation, items []T, header string, row func(T) string) error {
+	if in.json {
+		for _, item := range items {
+			if err := printJSON(in.out, item); err != nil {
+				return err
+			}
+		}
+		return nil
+	}
+	table := newTable(in.out)
+	fmt.Fprintln(table, header)
+	for _, item := range items {
+		fmt.Fprintln(table, row(item))
+	}
+	return table.Flush()
+}
+
+func newTable(w io.Writer) *tabwriter.Writer { return tabwriter.NewWriter(w, 0, 0, 2, ' ', 0) }
+
+// printable returns a user's bytes as they are if they are plain text, and
+// otherwise quoted, so that they can neither command a terminal nor break a
+// row. Whatever starts with a quotation mark has been quoted.
+func printable(data string) string {
+	unprintable := func(r rune) bool { return !strconv.IsGraphic(r) }
+	if strings.HasPrefix(data, `"`) || !utf8.ValidString(data) || strings.ContainsFunc(data, unprintable) {
+		return strconv.QuoteToGraphic(data)
+	}
+	return data
+}
+
+// count returns a phrase such as "1 record" or "2,048 records".
+func count[N int | int64](n N, noun string) string {
+	if n != 1 {
+		noun += "s"
+	}
+	return humanize.Comma(int64(n)) + " " + noun
+}
+
+func formatSize(bytes int64) string { return humanize.IBytes(uint64(bytes)) }

@@ -1,0 +1,82 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/signal"
+	"syscall"
+
+	"github.com/spf13/cobra"
+)
+
+// Main runs the command that the process was given, and returns its exit status.
+// The first SIGINT or SIGTERM asks the command to stop; a second ends the process.
+func Main() int {
+	signal.Ignore(syscall.SIGPIPE) // a node outlives the reader of its log
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	defer stop()
+	context.AfterFunc(ctx, stop)
+	return run(ctx, os.Args[1:], os.Stdin, os.Stdout, os.Stderr)
+}
+
+func run(ctx context.Context, args []string, stdin io.Reader, stdout, stderr io.Writer) int {
+	root := newRoot()
+	root.SetIn(stdin)
+	root.SetOut(stdout)
+	root.SetErr(stderr)
+	root.SetArgs(keepNegativeNumbers(root, args))
+	began := false
+	noteBeginning(root, &began)
+	cmd, err := root.ExecuteContextC(ctx)
+	switch {
+	case err == nil, errors.Is(err, syscall.EPIPE): // the reader has all that it wants
+		return exitDone
+	case !began:
+		fmt.Fprintf(stderr, "rangekv: %v\nRun '%s --help' for usage.\n", err, cmd.CommandPath())
+		return exitUsage
+	}
+	fmt.Fprintf(stderr, "rangekv: %v\n", err)
+	return exitStatus(err)
+}
+
+// noteBeginning sets began when a command's own code starts. Any error before
+// that is cobra's, and so is about usage.
+func noteBeginning(cmd *cobra.Command, began *bool) {
+	if body := cmd.RunE; body != nil {
+		cmd.RunE = func(cmd *cobra.Command, args []string) error {
+			*began = true
+			return body(cmd, args)
+		}
+	}
+	for _, child := range cmd.Commands() {
+		noteBeginning(child, began)
+	}
+}
+
+func newRoot() *cobra.Command {
+	root := &cobra.Command{
+		Use:           "rangekv",
+		Long:          "rangekv is a clustered, ordered key-value database. To try it, run 'rangekv dev'.\n\n" + exitHelp,
+		SilenceErrors: true,
+		SilenceUsage:  true,
+	}
+	// Without this, cobra takes the command in 'rangekv --json get' for the flag's value.
+	root.Flags().Bool("json", false, "")
+	root.Flags().Lookup("json").Hidden = true
+
+	addGroup(root, "Tools:",
+		versionCommand(),
+	)
+	return root
+}
+
+func addGroup(root *cobra.Command, title string, commands ...*cobra.Command) {
+	root.AddGroup(&cobra.Group{ID: title, Title: title})
+	for _, cmd := range commands {
+		cmd.GroupID = title
+	}
+	root.AddCommand(commands...)
+}
