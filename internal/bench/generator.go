@@ -1,0 +1,125 @@
+package bench
+
+import (
+	"context"
+	"fmt"
+	"math/rand/v2"
+)
+
+// generator chooses operations, performs them and checks their answers. All of
+// a run's callers share it, each with its own source of chance.
+type generator struct {
+	store      Store
+	workload   workload
+	data       *dataset
+	popularity zipf
+	adjacent   bool
+	inserts    *inserts
+}
+
+func newGenerator(store Store, c Config) (*generator, error) {
+	if err := c.Check(); err != nil {
+		return nil, err
+	}
+	w, err := workloadNamed(c.Workload)
+	data := newDataset(c)
+	place := data.inserted
+	if w.rising {
+		place = data.rising
+	}
+	return &generator{
+		store: store, workload: w, data: data,
+		popularity: newZipf(c.Keys, c.Zipf), adjacent: c.Adjacent, inserts: newInserts(place),
+	}, err
+}
+
+// operate performs one operation.
+func (g *generator) operate(ctx context.Context, random *rand.Rand) (k kind, err error) {
+	switch k = g.workload.mix.at(random.IntN(100)); k {
+	case get:
+		err = g.get(ctx, g.chooseKey(random))
+	case put:
+		err = g.put(ctx, g.chooseKey(random), random)
+	case insert:
+		err = g.insert(ctx, random)
+	case scan:
+		err = g.scan(ctx, random)
+	default:
+		key := g.chooseKey(random)
+		if err = g.get(ctx, key); err == nil {
+			err = g.put(ctx, key, random)
+		}
+	}
+	return k, err
+}
+
+func (g *generator) chooseKey(random *rand.Rand) string {
+	rank := g.chooseRank(random)
+	if g.workload.readsLatest {
+		stored := g.inserts.stored.Load()
+		if uint64(rank) < stored {
+			return g.data.key(g.inserts.position(stored - 1 - uint64(rank)))
+		}
+		rank -= int(stored)
+	}
+	return g.data.key(g.data.loaded(g.slot(rank)))
+}
+
+func (g *generator) chooseRank(random *rand.Rand) int {
+	if hot := g.workload.hotPercent; hot > 0 && random.IntN(100) < hot {
+		return 0
+	}
+	return g.popularity.draw(random)
+}
+
+func (g *generator) slot(rank int) int {
+	if g.adjacent {
+		return rank
+	}
+	return g.data.scatter(rank)
+}
+
+func (g *generator) get(ctx context.Context, key string) error {
+	value, err := g.store.Get(ctx, key)
+	if err != nil {
+		return fmt.Errorf("getting %.40q: %w", key, err)
+	}
+	if len(value) != g.data.valueBytes {
+		return fmt.Errorf("the value of %.40q has %d bytes, not %d", key, len(value), g.data.valueBytes)
+	}
+	return nil
+}
+
+func (g *generator) put(ctx context.Context, key string, random *rand.Rand) error {
+	if err := g.store.Put(ctx, key, g.data.value(random)); err != nil {
+		return fmt.Errorf("putting %.40q: %w", key, err)
+	}
+	return nil
+}
+
+func (g *generator) insert(ctx context.Context, random *rand.Rand) error {
+	n := g.inserts.begin()
+	err := g.put(ctx, g.data.key(g.inserts.position(n)), random)
+	if g.workload.readsLatest {
+		g.inserts.finish(n, err == nil)
+	}
+	return err
+}
+
+// scan asks for a span that holds just the wanted number of loaded keys, so
+// the answer has that many rows, whatever was inserted among them.
+func (g *generator) scan(ctx context.Context, random *rand.Rand) error {
+	w, d := &g.workload, g.data
+	wanted := min(w.minRows+random.IntN(w.maxRows-w.minRows+1), d.keys)
+	first := min(g.slot(g.chooseRank(random)), d.keys-wanted)
+	start := d.key(d.loaded(first))
+	rows, valueBytes, err := g.store.Scan(ctx, start, d.key(d.loaded(first+wanted)), wanted)
+	if err != nil {
+		return fmt.Errorf("scanning from %.40q: %w", start, err)
+	}
+	if rows != wanted || valueBytes != wanted*d.valueBytes {
+		return fmt.Errorf("the scan from %.40q gave %d rows and %d bytes of values, not %d and %d",
+			start, rows, valueBytes, wanted, wanted*d.valueBytes)
+	}
+	return nil
+}
