@@ -1,0 +1,108 @@
+package gateway
+
+import (
+	"fmt"
+	"net/http"
+	"net/http/pprof"
+	"strings"
+	"time"
+
+	"github.com/rangekv/rangekv/kv"
+)
+
+const (
+	// maxHeaderBytes fits a scan's three bounds with every byte percent-encoded,
+	// and leaves room to tell a caller by how much a key is too long.
+	maxHeaderBytes = 32 * kv.MaxKeyBytes
+	headerTimeout  = 10 * time.Second
+	// requestTimeout bounds the upload of a value. Nothing bounds a response,
+	// since a scan may take as long as its reader does.
+	requestTimeout = 5 * time.Minute
+	idleTimeout    = 2 * time.Minute
+
+	plainText = "text/plain; charset=utf-8"
+)
+
+const index = `rangekv
+
+GET    /v1/kv/{keyspace}/{key}    ?at=
+PUT    /v1/kv/{keyspace}/{key}    the body is the value; If-Match, If-None-Match: *
+DELETE /v1/kv/{keyspace}/{key}    If-Match
+POST   /v1/incr/{keyspace}/{key}  ?by=
+GET    /v1/scan/{keyspace}        ?prefix= &start= &end= &limit= &reverse=true &keys_only=true &at=
+GET    /healthz  /readyz  /metrics  /debug/pprof/
+
+The keyspace "default" always exists.
+`
+
+// NewHTTP returns a server of the HTTP API, health, metrics and profiles.
+func NewHTTP(config Config) *http.Server {
+	api, pages := httpAPI{cluster{config.Session}}, newPages(config)
+	// A ServeMux cleans paths, and would turn the key a//b into a/b.
+	dispatch := http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if path, ok := strings.CutPrefix(r.URL.EscapedPath(), "/v1/"); ok {
+			api.serve(w, r, path)
+		} else {
+			pages.ServeHTTP(w, r)
+		}
+	})
+	return &http.Server{
+		Handler:           newBrowserGuard(config.Hosts, dispatch),
+		MaxHeaderBytes:    maxHeaderBytes,
+		ReadHeaderTimeout: headerTimeout,
+		ReadTimeout:       requestTimeout,
+		IdleTimeout:       idleTimeout,
+	}
+}
+
+// newPages returns the handler of what describes the node itself.
+func newPages(config Config) http.Handler {
+	mux := http.NewServeMux()
+	mux.HandleFunc("/", noSuchPath)
+	mux.Handle("/{$}", readOnly(text(index)))
+	mux.Handle("/healthz", readOnly(text("ok\n")))
+	mux.Handle("/readyz", readOnly(readiness(config.Ready)))
+	mux.Handle("/metrics", readOnly(config.Metrics))
+	mux.HandleFunc("/debug/pprof/", pprof.Index)
+	mux.HandleFunc("/debug/pprof/cmdline", pprof.Cmdline)
+	mux.HandleFunc("/debug/pprof/profile", pprof.Profile)
+	mux.HandleFunc("/debug/pprof/symbol", pprof.Symbol)
+	mux.HandleFunc("/debug/pprof/trace", pprof.Trace)
+	return mux
+}
+
+func text(body string) http.HandlerFunc {
+	return func(w http.ResponseWriter, _ *http.Request) { send(w, http.StatusOK, plainText, []byte(body)) }
+}
+
+func readiness(ready func() error) http.HandlerFunc {
+	return func(w http.ResponseWriter, r *http.Request) {
+		if err := ready(); err != nil {
+			httpErrorOf(kv.Errorf(kv.Unavailable, "%v", err)).send(w)
+			return
+		}
+		text("ok\n")(w, r)
+	}
+}
+
+func readOnly(next http.Handler) http.HandlerFunc {
+	return func(w http.ResponseWriter, r *http.Request) {
+		if r.Method != http.MethodGet && r.Method != http.MethodHead {
+			wrongMethod(w, r, http.MethodGet, http.MethodHead)
+			return
+		}
+		next.ServeHTTP(w, r)
+	}
+}
+
+func noSuchPath(w http.ResponseWriter, r *http.Request) {
+	message := fmt.Sprintf("nothing is served at %.200q: GET / lists the paths", r.URL.Path)
+	httpError{http.StatusNotFound, "no_such_path", message}.send(w)
+}
+
+func wrongMethod(w http.ResponseWriter, r *http.Request, allowed ...string) {
+	list := strings.Join(allowed, ", ")
+	w.Header().Set("Allow", list)
+	message := fmt.Sprintf("this path does not take the method %.20q: it takes %s", r.Method, list)
+	httpError{http.StatusMethodNotAllowed, "wrong_method", message}.send(w)
+}

@@ -1,0 +1,187 @@
+package gateway
+
+import (
+	"io"
+	"maps"
+	"net/http"
+	"net/url"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/rangekv/rangekv/internal/record"
+	"github.com/rangekv/rangekv/internal/route"
+	"github.com/rangekv/rangekv/kv"
+)
+
+const (
+	revisionHeader = "Rangekv-Revision"
+	// lingerTimeout is how long the rest of a refused upload is read and dropped.
+	lingerTimeout = 2 * time.Second
+)
+
+// httpAPI serves the paths under /v1/.
+type httpAPI struct {
+	cluster cluster
+}
+
+// endpoint is one method on one resource, and what it accepts. Anything else is refused.
+type endpoint struct {
+	// serve returns an error only if it has written nothing.
+	serve      func(httpAPI, http.ResponseWriter, *apiRequest) error
+	parameters []string
+	conditions bool
+	body       bool
+}
+
+var getEndpoint = endpoint{serve: httpAPI.get, parameters: []string{"at"}, conditions: true}
+
+// endpoints is indexed by resource and then by method.
+var endpoints = map[string]map[string]endpoint{
+	"kv": {
+		http.MethodGet:    getEndpoint,
+		http.MethodHead:   getEndpoint,
+		http.MethodPut:    {serve: httpAPI.put, conditions: true, body: true},
+		http.MethodDelete: {serve: httpAPI.delete, conditions: true},
+	},
+	"incr": {
+		http.MethodPost: {serve: httpAPI.incr, parameters: []string{"by"}},
+	},
+	"scan": {
+		http.MethodGet: {serve: httpAPI.scan, parameters: []string{"prefix", "start", "end", "limit", "reverse", "keys_only", "at"}},
+	},
+}
+
+// serve answers a request whose path, still escaped, follows /v1/.
+func (a httpAPI) serve(w http.ResponseWriter, r *http.Request, path string) {
+	// Should a browser display stored bytes after all, they can do nothing.
+	w.Header().Set("Content-Security-Policy", "default-src 'none'; sandbox")
+	resource, path, _ := strings.Cut(path, "/")
+	methods, ok := endpoints[resource]
+	if !ok {
+		noSuchPath(w, r)
+		return
+	}
+	e, ok := methods[r.Method]
+	if !ok {
+		wrongMethod(w, r, slices.Sorted(maps.Keys(methods))...)
+		return
+	}
+	request, err := parseRequest(r, path, e)
+	if err == nil {
+		err = e.serve(a, w, request)
+	}
+	switch {
+	case kv.CodeOf(err) == kv.TooLarge && r.ContentLength != 0:
+		refuseUpload(w, r, err)
+	case err != nil:
+		httpErrorOf(err).send(w)
+	}
+}
+
+// refuseUpload answers at once, and then takes the rest of the body. Many
+// clients read nothing until they have sent it all, and would see only a reset.
+func refuseUpload(w http.ResponseWriter, r *http.Request, err error) {
+	w.Header().Set("Connection", "close")
+	httpErrorOf(err).send(w)
+	control := http.NewResponseController(w)
+	if control.Flush() == nil && control.SetReadDeadline(time.Now().Add(lingerTimeout)) == nil {
+		_, _ = io.Copy(io.Discard, r.Body) // however it ends, the connection closes next
+	}
+}
+
+func (a httpAPI) get(w http.ResponseWriter, r *apiRequest) error {
+	request := kv.Request{Op: kv.OpGet, Revision: r.query.revision("at")}
+	if r.query.err != nil {
+		return r.query.err
+	}
+	reply, err := a.do(w, r, request)
+	switch {
+	case err != nil:
+		return err
+	case r.ifMatch.given() && !r.ifMatch.matches(reply.Revision):
+		reply.Code = kv.ConditionFailed
+		return reply.Err()
+	case r.ifNoneMatch.matches(reply.Revision):
+		w.WriteHeader(http.StatusNotModified)
+	default:
+		send(w, http.StatusOK, "application/octet-stream", reply.Value)
+	}
+	return nil
+}
+
+func (a httpAPI) put(w http.ResponseWriter, r *apiRequest) error {
+	request, err := r.conditionalWrite(kv.OpPut)
+	if err != nil {
+		return err
+	}
+	if request.Value, err = r.readValue(); err != nil {
+		return err
+	}
+	_, err = a.do(w, r, request)
+	return err
+}
+
+func (a httpAPI) delete(w http.ResponseWriter, r *apiRequest) error {
+	request, err := r.conditionalWrite(kv.OpDelete)
+	if err != nil {
+		return err
+	}
+	_, err = a.do(w, r, request)
+	return err
+}
+
+func (a httpAPI) incr(w http.ResponseWriter, r *apiRequest) error {
+	request := kv.Request{Op: kv.OpIncr, Delta: r.query.integer("by", 1)}
+	if r.query.err != nil {
+		return r.query.err
+	}
+	reply, err := a.do(w, r, request)
+	if err != nil {
+		return err
+	}
+	row := kv.Row{Key: r.key, Value: strconv.AppendInt(nil, reply.Number, 10), Revision: reply.Revision}
+	send(w, http.StatusOK, "application/json", append(record.Append(nil, row, false), '\n'))
+	return nil
+}
+
+// do carries out a request on the path's key, and sets the header that gives
+// the resulting revision.
+func (a httpAPI) do(w http.ResponseWriter, r *apiRequest, request kv.Request) (kv.Reply, error) {
+	reply, err := a.cluster.do(r.Context(), r.keyspace, r.key, request)
+	switch {
+	case err == nil && request.Op == kv.OpDelete:
+		setRevision(w, reply.Revision) // a deleted key has no tag
+	case err == nil, reply.Code == kv.ConditionFailed && reply.Revision != 0:
+		w.Header().Set("ETag", formatTag(reply.Revision))
+	}
+	return reply, err
+}
+
+func setRevision(w http.ResponseWriter, revision kv.Revision) {
+	w.Header().Set(revisionHeader, strconv.FormatUint(uint64(revision), 10))
+}
+
+func (a httpAPI) scan(w http.ResponseWriter, r *apiRequest) error {
+	if r.key != "" {
+		return kv.Errorf(kv.Invalid, "the path of a scan ends at the keyspace: use ?prefix=%.200s", url.QueryEscape(r.key))
+	}
+	q := &r.query
+	keys := selection{keyspace: r.keyspace, prefix: q.Get("prefix"), start: q.Get("start"), end: q.Get("end")}
+	scan := route.Scan{Limit: q.integer("limit", 0), Reverse: q.boolean("reverse"), KeysOnly: q.boolean("keys_only"), At: q.revision("at")}
+	if q.err != nil {
+		return q.err
+	}
+	stream := recordStream{w: w, keysOnly: scan.KeysOnly}
+	for page, err := range a.cluster.scan(r.Context(), keys, scan) {
+		if err != nil {
+			return stream.fail(err)
+		}
+		stream.write(page.Revision, page.Rows)
+	}
+	if !stream.started {
+		stream.write(scan.At, nil)
+	}
+	return nil
+}
