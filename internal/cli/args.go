@@ -1,16 +1,12 @@
 package cli
 
 import (
-	"errors"
 	"fmt"
 	"regexp"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/spf13/cobra"
-
-	"github.com/rangekv/rangekv/kv"
 )
 
 // argCount accepts from least to most arguments, and otherwise shows the usage.
@@ -53,20 +49,4 @@ func keepNegativeNumbers(root *cobra.Command, args []string) []string {
 		rest = rest[taken:]
 	}
 	return slices.Concat(strings.Fields(cmd.CommandPath())[1:], flags, []string{"--"}, plain)
-}
-
-// revisionFlag is a flag that holds a revision, or zero if it was not given.
-type revisionFlag kv.Revision
-
-func (r *revisionFlag) Type() string { return "revision" }
-
-func (r *revisionFlag) String() string { return strconv.FormatUint(uint64(*r), 10) }
-
-func (r *revisionFlag) Set(text string) error {
-	n, err := strconv.ParseUint(text, 10, 64)
-	if err != nil || n == 0 {
-		return errors.New("a revision is a number above 0, as 'put' and 'get --json' print it")
-	}
-	*r = revisionFlag(n)
-	return nil
 }

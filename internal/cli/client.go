@@ -82,3 +82,13 @@ func splitAddrs(list string) []string {
 func (in *invocation) keyspaceID(ctx context.Context) (kv.KeyspaceID, error) {
 	return in.session.Keyspace(ctx, in.keyspace)
 }
+
+// keyspaceOf resolves --keyspace, once the user keys that are for it have passed the limits.
+func (in *invocation) keyspaceOf(ctx context.Context, keys ...string) (kv.KeyspaceID, error) {
+	for _, key := range keys {
+		if err := kv.CheckKeySize(len(key)); err != nil {
+			return 0, err
+		}
+	}
+	return in.keyspaceID(ctx)
+}

@@ -1,6 +1,10 @@
 package cli
 
-import "github.com/rangekv/rangekv/kv"
+import (
+	"errors"
+
+	"github.com/rangekv/rangekv/kv"
+)
 
 const (
 	exitDone = iota
@@ -20,6 +24,9 @@ const exitHelp = `Exit status:
 // exitStatus is the one table of exit statuses. To refuse input, a command
 // returns a *kv.Error with the code kv.Invalid.
 func exitStatus(err error) int {
+	if errors.Is(err, errFaults) {
+		return exitNo
+	}
 	switch kv.CodeOf(err) {
 	case kv.OK:
 		return exitDone

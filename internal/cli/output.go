@@ -69,3 +69,12 @@ func count[N int | int64](n N, noun string) string {
 }
 
 func formatSize(bytes int64) string { return humanize.IBytes(uint64(bytes)) }
+
+// printCreated reports on a command that makes something unless it exists.
+func (in *invocation) printCreated(what string, created bool) error {
+	text := what + " already exists"
+	if created {
+		text = "created " + what
+	}
+	return in.printResult(map[string]bool{"created": created}, text)
+}

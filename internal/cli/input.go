@@ -1,0 +1,47 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+
+	"github.com/rangekv/rangekv/kv"
+)
+
+var errInterrupted = errors.New("interrupted")
+
+// standardInput returns standard input. On a terminal it first says what it
+// waits for, so that a forgotten argument does not look like a hang.
+func (in *invocation) standardInput(what string) io.Reader {
+	if isTerminal(in.stdin) {
+		fmt.Fprintf(in.stderr, "Reading %s from standard input; end with Ctrl-D.\n", what)
+	}
+	return in.stdin
+}
+
+// interruptible returns what read does, unless ctx ends first. Nothing can wake
+// a read of standard input, so it is then left to end with the process.
+func interruptible[T any](ctx context.Context, read func() (T, error)) (none T, _ error) {
+	var result T
+	done := make(chan error, 1)
+	go func() {
+		var err error
+		result, err = read()
+		done <- err
+	}()
+	select {
+	case err := <-done:
+		return result, badInput(err)
+	case <-ctx.Done():
+		return none, errInterrupted
+	}
+}
+
+// badInput marks an error as the input's fault, and keeps nil as it is.
+func badInput(err error) error {
+	if err == nil {
+		return nil
+	}
+	return kv.Errorf(kv.Invalid, "%v", err)
+}

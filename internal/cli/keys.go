@@ -1,0 +1,148 @@
+package cli
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"strconv"
+
+	"github.com/spf13/cobra"
+
+	"github.com/rangekv/rangekv/internal/record"
+	"github.com/rangekv/rangekv/kv"
+)
+
+func putCommand() *cobra.Command {
+	var ifRevision revisionFlag
+	var ifAbsent bool
+	cmd := &cobra.Command{
+		Use:   "put KEY [VALUE]",
+		Short: "Set a key, and print the revision of the write",
+		Long:  "Set a key, and print the revision of the write. With no VALUE, the value is all of standard input.",
+		Args:  argCount(1, 2),
+	}
+	ifRevision.addAsCondition(cmd)
+	cmd.Flags().BoolVar(&ifAbsent, "if-absent", false, "write only if the key does not exist")
+	return clientCommand(cmd, func(ctx context.Context, in *invocation, args []string) (err error) {
+		if ifAbsent && ifRevision != 0 {
+			return kv.Errorf(kv.Invalid, "--if-absent and --if-revision contradict each other: give one")
+		}
+		request := ifRevision.conditional(kv.OpPut)
+		if ifAbsent {
+			request.Flags = kv.IfRevision
+		}
+		if len(args) == 2 {
+			request.Value = []byte(args[1])
+		} else if request.Value, err = in.readValue(ctx, args[0]); err != nil {
+			return err
+		}
+		reply, err := in.doOnKey(ctx, args[0], request)
+		if err != nil {
+			return err
+		}
+		if in.json {
+			return in.printRecord(kv.Row{Key: args[0], Revision: reply.Revision}, true)
+		}
+		_, err = fmt.Fprintln(in.out, reply.Revision)
+		return err
+	})
+}
+
+// readValue reads a key's value from standard input.
+func (in *invocation) readValue(ctx context.Context, key string) ([]byte, error) {
+	if err := kv.CheckKeySize(len(key)); err != nil {
+		return nil, err // before anyone types the value
+	}
+	value, err := interruptible(ctx, func() ([]byte, error) {
+		return io.ReadAll(io.LimitReader(in.standardInput("the value"), kv.MaxValueBytes+1))
+	})
+	if err != nil {
+		return nil, err
+	}
+	if err := kv.CheckValueSize(int64(len(value))); err != nil {
+		return nil, fmt.Errorf("stopped reading standard input once %w", err)
+	}
+	return value, nil
+}
+
+func getCommand() *cobra.Command {
+	var at revisionFlag
+	cmd := &cobra.Command{
+		Use:   "get KEY",
+		Short: "Print a key's value",
+		Long:  "Print the exact bytes of a key's value. A newline is added only on a terminal.",
+		Args:  argCount(1, 1),
+	}
+	at.addAsSnapshot(cmd)
+	return clientCommand(cmd, func(ctx context.Context, in *invocation, args []string) error {
+		reply, err := in.doOnKey(ctx, args[0], kv.Request{Op: kv.OpGet, Revision: kv.Revision(at)})
+		switch {
+		case kv.CodeOf(err) == kv.NotFound:
+			return fmt.Errorf("%w: %.200q", err, args[0])
+		case err != nil:
+			return err
+		case in.json:
+			return in.printRecord(kv.Row{Key: args[0], Value: reply.Value, Revision: reply.Revision}, false)
+		case in.outIsTerminal:
+			reply.Value = append(reply.Value, '\n')
+		}
+		_, err = in.out.Write(reply.Value)
+		return err
+	})
+}
+
+func delCommand() *cobra.Command {
+	var ifRevision revisionFlag
+	cmd := &cobra.Command{Use: "del KEY", Short: "Delete a key, if it exists", Args: argCount(1, 1)}
+	ifRevision.addAsCondition(cmd)
+	return clientCommand(cmd, func(ctx context.Context, in *invocation, args []string) error {
+		reply, err := in.doOnKey(ctx, args[0], ifRevision.conditional(kv.OpDelete))
+		if err != nil || !in.json {
+			return err
+		}
+		return in.printRecord(kv.Row{Key: args[0], Revision: reply.Revision}, true)
+	})
+}
+
+func incrCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "incr KEY [DELTA]",
+		Short: "Add to a counter, and print its new value",
+		Long: "Add DELTA, or 1, to a counter, and print its new value. DELTA may be negative.\n" +
+			"A counter is a signed 64-bit number in decimal text, and a missing one is 0.",
+		Args: argCount(1, 2),
+	}
+	return clientCommand(cmd, func(ctx context.Context, in *invocation, args []string) (err error) {
+		request := kv.Request{Op: kv.OpIncr, Delta: 1}
+		if len(args) == 2 {
+			if request.Delta, err = strconv.ParseInt(args[1], 10, 64); err != nil {
+				return kv.Errorf(kv.Invalid, "DELTA is %.80q: it must be a signed 64-bit whole number", args[1])
+			}
+		}
+		reply, err := in.doOnKey(ctx, args[0], request)
+		if err != nil {
+			return err
+		}
+		if in.json {
+			value := strconv.AppendInt(nil, reply.Number, 10)
+			return in.printRecord(kv.Row{Key: args[0], Value: value, Revision: reply.Revision}, false)
+		}
+		_, err = fmt.Fprintln(in.out, reply.Number)
+		return err
+	})
+}
+
+// doOnKey sends a request for a user key of --keyspace.
+func (in *invocation) doOnKey(ctx context.Context, key string, request kv.Request) (kv.Reply, error) {
+	keyspace, err := in.keyspaceOf(ctx, key)
+	if err != nil {
+		return kv.Reply{}, err
+	}
+	request.Key = keyspace.Key(key)
+	return in.session.Do(ctx, request)
+}
+
+func (in *invocation) printRecord(row kv.Row, keysOnly bool) error {
+	_, err := in.out.Write(append(record.Append(in.out.AvailableBuffer(), row, keysOnly), '\n'))
+	return err
+}

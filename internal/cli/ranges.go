@@ -1,0 +1,106 @@
+package cli
+
+import (
+	"context"
+	"fmt"
+	"strconv"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/spf13/cobra"
+
+	"github.com/rangekv/rangekv/internal/admin"
+	"github.com/rangekv/rangekv/kv"
+)
+
+// rangeView is a range as users see it. An open bound is the empty string.
+type rangeView struct {
+	ID          kv.RangeID  `json:"id"`
+	Keyspace    string      `json:"keyspace"`
+	Start       *string     `json:"start,omitempty"`
+	StartBase64 []byte      `json:"start_base64,omitempty"`
+	End         *string     `json:"end,omitempty"`
+	EndBase64   []byte      `json:"end_base64,omitempty"`
+	Epoch       kv.Epoch    `json:"epoch"`
+	State       string      `json:"state"`
+	Leader      kv.NodeID   `json:"leader"`
+	Replicas    []kv.NodeID `json:"replicas"`
+	Keys        int64       `json:"keys"`
+	Bytes       int64       `json:"bytes"`
+	Reads       float64     `json:"reads_per_second"`
+	Writes      float64     `json:"writes_per_second"`
+
+	span kv.Span
+}
+
+func viewRange(r admin.Range) rangeView {
+	view := rangeView{
+		ID: r.ID, Keyspace: r.Keyspace, Epoch: r.Epoch, State: r.State.String(), Leader: r.Leader, Replicas: r.Nodes(),
+		Keys: r.Keys, Bytes: r.Bytes, Reads: r.Load.Reads, Writes: r.Load.Writes, span: r.Span,
+	}
+	view.Start, view.StartBase64 = textOrBytes(kv.UserKey(r.Span.Start))
+	view.End, view.EndBase64 = textOrBytes(kv.UserKey(r.Span.End))
+	return view
+}
+
+func textOrBytes(key string) (*string, []byte) {
+	if utf8.ValidString(key) {
+		return &key, nil
+	}
+	return nil, []byte(key)
+}
+
+const rangeHeader = "ID\tKEYSPACE\tSTART\tEND\tEPOCH\tSTATE\tLEADER\tREPLICAS\tKEYS\tSIZE\tREADS/S\tWRITES/S"
+
+func (v rangeView) row() string {
+	return fmt.Sprintf("%d\t%s\t%s\t%s\t%d\t%s\t%s\t%s\t%d\t%s\t%.0f\t%.0f",
+		v.ID, v.Keyspace, formatBound(v.span.Start, "(min)"), formatBound(v.span.End, "(max)"), v.Epoch, v.State,
+		formatLeader(v.Leader), formatNodes(v.Replicas), v.Keys, formatSize(v.Bytes), v.Reads, v.Writes)
+}
+
+func rangesCommand() *cobra.Command {
+	var all bool
+	cmd := &cobra.Command{Use: "ranges", Short: "List a keyspace's ranges, in key order", Args: argCount(0, 0)}
+	cmd.Flags().BoolVar(&all, "all", false, "list every keyspace, and the system range")
+	return clientCommand(cmd, func(ctx context.Context, in *invocation, _ []string) error {
+		survey, err := in.admin.Survey(ctx)
+		if err != nil {
+			return err
+		}
+		if _, err := survey.Catalog.KeyspaceNamed(in.keyspace); err != nil {
+			return err
+		}
+		var views []rangeView
+		for _, r := range survey.Ranges {
+			if all || r.Keyspace == in.keyspace {
+				views = append(views, viewRange(r))
+			}
+		}
+		return printList(in, views, rangeHeader, rangeView.row)
+	})
+}
+
+// maxBoundRunes keeps one long boundary from widening every row of a table.
+const maxBoundRunes = 48
+
+func formatBound(storedKey, open string) string {
+	text := []rune(printable(kv.UserKey(storedKey)))
+	switch {
+	case len(text) == 0:
+		return open
+	case len(text) > maxBoundRunes:
+		return string(text[:maxBoundRunes]) + "…"
+	}
+	return string(text)
+}
+
+func formatLeader(id kv.NodeID) string {
+	if id == 0 {
+		return "none"
+	}
+	return strconv.FormatUint(uint64(id), 10)
+}
+
+func formatNodes(ids []kv.NodeID) string {
+	return strings.ReplaceAll(strings.Trim(fmt.Sprint(ids), "[]"), " ", ",")
+}

@@ -1,0 +1,68 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"math"
+	"slices"
+
+	"github.com/spf13/cobra"
+
+	"github.com/rangekv/rangekv/internal/record"
+	"github.com/rangekv/rangekv/kv"
+)
+
+// maxSplitKeys stops a data file that is piped in by mistake from shredding a keyspace.
+const maxSplitKeys = 100_000
+
+func splitCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "split KEY...",
+		Short: "Make each key the start of a range",
+		Long: "Make each key the start of a range, and return when that is done. A key that already is one\n" +
+			"is no error. 'split -' reads the keys from standard input, one a line.",
+		Args: argCount(1, math.MaxInt),
+	}
+	return clientCommand(cmd, func(ctx context.Context, in *invocation, keys []string) (err error) {
+		if slices.Contains(keys, "-") {
+			if len(keys) > 1 {
+				return kv.Errorf(kv.Invalid, "give keys, or - for standard input, but not both")
+			}
+			keys, err = interruptible(ctx, func() ([]string, error) { return readKeys(in.standardInput("keys")) })
+			if err != nil {
+				return err
+			}
+		}
+		keys = slices.Compact(slices.Sorted(slices.Values(keys)))
+		keyspace, err := in.keyspaceOf(ctx, keys...)
+		if err != nil {
+			return err
+		}
+		stopProgress := in.showProgress(func() string { return "splitting at " + count(len(keys), "key") })
+		err = in.admin.Split(ctx, keyspace, keys...)
+		stopProgress()
+		if err != nil {
+			return err
+		}
+		return in.printResult(map[string]int{"boundaries": len(keys)}, "split at "+count(len(keys), "key"))
+	})
+}
+
+func readKeys(source io.Reader) ([]string, error) {
+	var keys []string
+	for lines := record.NewLines(source, kv.MaxKeyBytes); len(keys) <= maxSplitKeys; {
+		line, err := lines.Next()
+		switch {
+		case errors.Is(err, io.EOF) && len(keys) == 0:
+			return nil, errors.New("standard input has no keys")
+		case errors.Is(err, io.EOF):
+			return keys, nil
+		case err != nil:
+			return nil, fmt.Errorf("nothing was split: line %d: %w", lines.Line(), err)
+		}
+		keys = append(keys, string(line))
+	}
+	return nil, fmt.Errorf("nothing was split: standard input is over the limit of %s", count(maxSplitKeys, "key"))
+}
