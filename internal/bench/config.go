@@ -2,9 +2,11 @@ package bench
 
 import (
 	"cmp"
+	"fmt"
 	"strconv"
 	"time"
 
+	"github.com/dustin/go-humanize/english"
 	"github.com/spf13/pflag"
 
 	"github.com/rangekv/rangekv/kv"
@@ -60,6 +62,23 @@ func (c *Config) AddFlags(flags *pflag.FlagSet) {
 	flags.DurationVar(&c.Warmup, "warmup", c.Warmup, "how long to run before measuring")
 	flags.DurationVar(&c.Duration, "duration", c.Duration, "how long to measure")
 	flags.Uint64Var(&c.Seed, "seed", c.Seed, "seed of the random choices")
+}
+
+// Describe states the data set and the load on it, for the head of a report.
+func (c Config) Describe() string {
+	popularity := fmt.Sprintf("Zipf %v (scattered)", c.Zipf)
+	switch {
+	case c.Zipf == 0:
+		popularity = "uniform"
+	case c.Adjacent:
+		popularity = fmt.Sprintf("Zipf %v (adjacent)", c.Zipf)
+	}
+	text := fmt.Sprintf("%s of %d bytes, %d-byte values, %s, %s", english.Plural(c.Keys, "key", ""),
+		c.KeyBytes, c.ValueBytes, popularity, english.Plural(c.Callers, "caller", ""))
+	if c.Rate > 0 {
+		text += fmt.Sprintf(" at %s a second", FormatRate(float64(c.Rate)))
+	}
+	return text
 }
 
 // Check refuses a Config that cannot be run, naming the flag at fault.

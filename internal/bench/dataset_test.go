@@ -63,7 +63,9 @@ func TestValuesDoNotCompress(t *testing.T) {
 		t.Fatal(err)
 	}
 	for range values {
-		w.Write(d.value(random))
+		if _, err := w.Write(d.value(random)); err != nil {
+			t.Fatal(err)
+		}
 	}
 	w.Close()
 	if compressed.Len() < values*size*98/100 {

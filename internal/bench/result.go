@@ -2,9 +2,11 @@ package bench
 
 import (
 	"fmt"
+	"math"
 	"time"
 
 	hdr "github.com/HdrHistogram/hdrhistogram-go"
+	"github.com/dustin/go-humanize"
 )
 
 // Result is what a run measured, over all operations and for each kind.
@@ -57,3 +59,6 @@ func newStats(latencies *hdr.Histogram, failed int64, measured time.Duration) St
 func FormatLatency(d time.Duration) string {
 	return fmt.Sprintf("%.3f ms", float64(d)/float64(time.Millisecond))
 }
+
+// FormatRate writes a number of operations a second for a table.
+func FormatRate(perSecond float64) string { return humanize.Comma(int64(math.Round(perSecond))) }

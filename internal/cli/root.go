@@ -73,6 +73,7 @@ func newRoot() *cobra.Command {
 	addGroup(root, "Inspect:", statusCommand(), nodesCommand(), rangesCommand(), locateCommand(), checkCommand())
 	addGroup(root, "Administer:", splitCommand(), leadCommand(), configCommand(), keyspaceCommand())
 	addGroup(root, "Tools:",
+		benchCommand(),
 		versionCommand(),
 	)
 	return root

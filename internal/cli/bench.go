@@ -1,0 +1,111 @@
+package cli
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+	"sync/atomic"
+
+	"github.com/dustin/go-humanize"
+	"github.com/spf13/cobra"
+
+	"github.com/rangekv/rangekv/client"
+	"github.com/rangekv/rangekv/internal/bench"
+	"github.com/rangekv/rangekv/kv"
+)
+
+const benchKeyspace = "bench"
+
+func benchCommand() *cobra.Command {
+	config := bench.DefaultConfig()
+	var skipLoad bool
+	cmd := clientCommand(&cobra.Command{
+		Use:   "bench [WORKLOAD]",
+		Short: "Measure throughput and latency under generated load",
+		Long: "Bench loads a data set into the keyspace '" + benchKeyspace + "', which it creates if need be, and\n" +
+			"runs a workload over it. The default is a; a to f are YCSB's.\n\nWorkloads:\n" + bench.WorkloadHelp(),
+		Example: "  rangekv bench c --zipf 0 --callers 64\n  rangekv bench puts --rate 5000 --duration 1m --json",
+		Args:    argCount(0, 1),
+	}, func(ctx context.Context, in *invocation, args []string) error {
+		if len(args) > 0 {
+			config.Workload = args[0]
+		}
+		if err := config.Check(); err != nil {
+			return err
+		}
+		result, err := in.runBench(ctx, config, skipLoad)
+		if err != nil {
+			return err
+		}
+		if err := in.printBench(config, result); err != nil {
+			return err
+		}
+		return result.Err()
+	})
+	config.AddFlags(cmd.Flags())
+	cmd.Flags().BoolVar(&skipLoad, "skip-load", false, "use the data set of an earlier run with the same --keys, --key-size and --value-size")
+	// Users' own data is written to only if they name its keyspace.
+	keyspace := cmd.Flag("keyspace")
+	keyspace.DefValue = benchKeyspace
+	_ = keyspace.Value.Set(benchKeyspace) // a string flag takes anything
+	return cmd
+}
+
+func (in *invocation) runBench(ctx context.Context, config bench.Config, skipLoad bool) (bench.Result, error) {
+	if _, err := in.admin.CreateKeyspace(ctx, kv.KeyspaceSpec{Name: in.keyspace, Scheme: kv.RangeScheme}); err != nil {
+		return bench.Result{}, err
+	}
+	// The public client is what programs use, so it is what is measured.
+	c, err := client.Dial(ctx, in.addrs, client.Timeout(in.timeout))
+	if err != nil {
+		return bench.Result{}, err
+	}
+	defer c.Close()
+	store := bench.Rangekv{Client: c.Keyspace(in.keyspace)}
+
+	var latest atomic.Pointer[bench.Progress]
+	report := func(p bench.Progress) { latest.Store(&p) }
+	defer in.showProgress(func() string { return describeBenchProgress(latest.Load()) })()
+	if !skipLoad {
+		if err := bench.Load(ctx, store, config, report); err != nil {
+			return bench.Result{}, err
+		}
+	}
+	return bench.Run(ctx, store, config, report)
+}
+
+func describeBenchProgress(p *bench.Progress) string {
+	if p == nil {
+		return "starting"
+	}
+	return fmt.Sprintf("%s: %.0f%%, %s a second, %s",
+		p.Phase, 100*p.Fraction, count(int64(p.PerSecond), "operation"), count(p.Errors, "error"))
+}
+
+func (in *invocation) printBench(config bench.Config, result bench.Result) error {
+	if in.json {
+		return printJSON(in.out, struct {
+			bench.Config
+			bench.Result
+		}{config, result})
+	}
+	fmt.Fprintf(in.out, "workload %s: %s; measured for %.1f s\n", config.Workload, config.Describe(), result.Seconds)
+	table := newTable(in.out)
+	fmt.Fprintln(table, "OPERATION\tCOUNT\tPER SECOND\tP50\tP99\tP99.9\tMAX\tERRORS")
+	row := func(name string, s bench.Stats) {
+		fmt.Fprintf(table, "%s\t%s\t%s\t%s\t%s\t%s\t%s\t%s\n", name, humanize.Comma(s.Operations), bench.FormatRate(s.PerSecond),
+			bench.FormatLatency(s.P50), bench.FormatLatency(s.P99), bench.FormatLatency(s.P999), bench.FormatLatency(s.Max),
+			humanize.Comma(s.Errors))
+	}
+	for _, name := range slices.Sorted(maps.Keys(result.Kinds)) {
+		row(name, result.Kinds[name])
+	}
+	if len(result.Kinds) > 1 {
+		row("all", result.Stats)
+	}
+	if result.Missed > 0 {
+		fmt.Fprintf(table, "The rate was not kept: %s never began. Lower --rate, or raise --callers.\n", count(result.Missed, "operation"))
+	}
+	return table.Flush()
+}
