@@ -14,7 +14,8 @@ type InitSpec struct {
 // Probe asks a node which cluster it belongs to.
 type Probe struct {
 	From Node `json:"from"`
-	// Reserve asks a node with no cluster to wait for the one that From is founding.
+	// Reserve asks a node with no cluster to wait for the one that From is
+	// founding. A probe without it ends that wait.
 	Reserve bool `json:"reserve"`
 }
 

@@ -12,7 +12,8 @@ const (
 	OpIncr
 	// OpSplit makes Key a boundary.
 	OpSplit
-	// OpLead hands the range's leadership to Node.
+	// OpLead hands the range's leadership to Node. Value is the rebalancer's
+	// reason, or empty if an operator asks.
 	OpLead
 	// OpChecksum has each replica digest its data at one log index, which the
 	// reply's Number gives.

@@ -40,9 +40,10 @@ type Hello struct {
 	Channel  Channel `json:"channel"`
 	// Cluster is the one that the dialler expects, if it expects any.
 	Cluster string `json:"cluster"`
-	// From and To are set between nodes.
+	// From, To and Addr are set between nodes. Addr is where From now listens.
 	From kv.NodeID `json:"from"`
 	To   kv.NodeID `json:"to"`
+	Addr string    `json:"addr"`
 }
 
 // Check returns why the given node must refuse the stream, if it must.

@@ -13,25 +13,28 @@ import (
 // acceptRetry spaces out failures to accept, such as for want of file descriptors.
 const acceptRetry = 50 * time.Millisecond
 
-// Port shares one listener between streams and gRPC. As a net.Listener it
-// yields the connections that are not streams.
+// Port shares one listener between streams and gRPC.
 type Port struct {
 	listener net.Listener
 	stream   func(net.Conn)
-	others   chan net.Conn
+	others   *others
 	ctx      context.Context
 	stop     context.CancelFunc
 	handlers sync.WaitGroup
 }
 
-// Share accepts on listener, and calls stream, on a goroutine of its own, with
-// each connection that is ready for Greet. It closes the connection afterwards.
+// Share returns a port that will call stream, on a goroutine of its own, with
+// each connection that is ready for Greet, and close the connection afterwards.
 func Share(listener net.Listener, stream func(net.Conn)) *Port {
-	p := &Port{listener: listener, stream: stream, others: make(chan net.Conn)}
+	p := &Port{listener: listener, stream: stream}
 	p.ctx, p.stop = context.WithCancel(context.Background())
-	p.handlers.Go(p.acceptAll)
+	p.others = &others{Listener: listener, conns: make(chan net.Conn)}
+	p.others.ctx, p.others.stop = context.WithCancel(p.ctx)
 	return p
 }
+
+// Start begins to accept.
+func (p *Port) Start() { p.handlers.Go(p.acceptAll) }
 
 func (p *Port) acceptAll() {
 	for {
@@ -70,36 +73,45 @@ func (p *Port) sort(conn net.Conn) {
 		p.stream(conn)
 	default:
 		select {
-		case p.others <- replayed{Conn: conn, r: io.MultiReader(bytes.NewReader(first), conn)}:
+		case p.others.conns <- replayed{Conn: conn, r: io.MultiReader(bytes.NewReader(first), conn)}:
 			return
-		case <-p.ctx.Done():
+		case <-p.others.ctx.Done():
 		}
 	}
 	_ = conn.Close()
 }
 
-// Accept returns the next connection that is not a stream.
-func (p *Port) Accept() (net.Conn, error) {
+// Others returns a listener of the connections that are not streams. Closing
+// it leaves the streams alone.
+func (p *Port) Others() net.Listener { return p.others }
+
+// Close stops accepting, ends every stream, and waits for their handlers.
+func (p *Port) Close() {
+	p.stop()
+	_ = p.listener.Close() // fails only if it is closed already
+	p.handlers.Wait()
+}
+
+type others struct {
+	net.Listener
+	conns chan net.Conn
+	ctx   context.Context
+	stop  context.CancelFunc
+}
+
+func (o *others) Accept() (net.Conn, error) {
 	select {
-	case conn := <-p.others:
+	case conn := <-o.conns:
 		return conn, nil
-	case <-p.ctx.Done():
+	case <-o.ctx.Done():
 		return nil, net.ErrClosed
 	}
 }
 
-// Addr returns the address that the port listens on.
-func (p *Port) Addr() net.Addr { return p.listener.Addr() }
-
-// Close stops accepting, and ends every stream.
-func (p *Port) Close() error {
-	p.stop()
-	_ = p.listener.Close() // fails only if it is closed already
+func (o *others) Close() error {
+	o.stop()
 	return nil
 }
-
-// Wait returns, after Close, once every call of the stream function has.
-func (p *Port) Wait() { p.handlers.Wait() }
 
 // replayed is a connection that gives back the bytes it was sorted by.
 type replayed struct {

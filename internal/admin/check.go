@@ -5,12 +5,16 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"time"
 
 	"golang.org/x/sync/errgroup"
 
 	"github.com/rangekv/rangekv/internal/session"
 	"github.com/rangekv/rangekv/kv"
 )
+
+// digestTimeout is how long a replica has to catch up and read all its data.
+const digestTimeout = 5 * time.Minute
 
 // Finding is the verdict on one invariant.
 type Finding struct {
@@ -173,6 +177,9 @@ func (a Admin) compareReplicas(ctx context.Context, r Range) (faults []string) {
 }
 
 func (a Admin) awaitDigest(ctx context.Context, node kv.NodeID, id kv.DigestID) (*kv.Digest, error) {
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	defer time.AfterFunc(digestTimeout, cancel).Stop()
 	for {
 		digest, err := session.Ask[*kv.Digest](ctx, a.Session, kv.Request{Op: kv.OpDigest, Node: node, Value: kv.JSON(id)})
 		if err != nil || digest != nil {

@@ -1,0 +1,147 @@
+package control
+
+import (
+	"time"
+
+	"github.com/rangekv/rangekv/internal/oracle"
+	"github.com/rangekv/rangekv/kv"
+)
+
+// Health returns a node's state, as the leader's own node sees it.
+type Health func(kv.NodeID) kv.NodeState
+
+// Control is the system range's leader for one term.
+type Control struct {
+	// Oracle may issue revisions while the system range's lease holds.
+	Oracle oracle.Oracle
+
+	health    Health
+	cluster   clusterRecord
+	catalog   *kv.Catalog
+	directory directory
+	pins      pins
+	balancer  balancer
+
+	// batch gathers changes until TakeBatch, and unapplied counts those taken.
+	batch     Batch
+	unapplied int
+}
+
+// Batch is changes to replicate as one entry, and what waits for them.
+type Batch struct {
+	Writes []*kv.Request
+	// Catalog is as it stands once the batch has applied.
+	Catalog *kv.Catalog
+
+	answers []answer
+	ceiling kv.Revision
+}
+
+type answer struct {
+	call  *kv.Call
+	reply kv.Reply
+}
+
+// New resumes from what the system range holds. If that is nothing, the
+// cluster is new, and founding is the catalog that all its nodes began with.
+func New(now time.Duration, records Records, founding *kv.Catalog, health Health) *Control {
+	c := &Control{
+		Oracle: oracle.Resume(records.ceiling), health: health,
+		cluster: records.cluster, catalog: &records.catalog,
+		directory: directory{byID: map[kv.RangeID]*listing{}}, pins: pins{}, balancer: balancer{busyAt: now, plannedAt: now},
+	}
+	for _, desc := range records.ranges {
+		c.directory.set(desc)
+	}
+	for _, pin := range records.pins {
+		c.pins.renew(now, pin)
+	}
+	if c.cluster.Cluster == "" {
+		c.storeFounding(founding)
+	}
+	return c
+}
+
+// Handle takes a call for the system range. With the lease, and nothing
+// unreplicated that the answer could reveal, it is answered at once.
+func (c *Control) Handle(now time.Duration, call *kv.Call, leased bool) {
+	reply, err := c.serve(now, call)
+	if err != nil {
+		reply = kv.Failure(err)
+	}
+	if leased && c.unapplied == 0 && len(c.batch.Writes) == 0 || call.Op == kv.OpReport {
+		call.Answer(reply)
+		return
+	}
+	c.batch.answers = append(c.batch.answers, answer{call: call, reply: reply})
+}
+
+func (c *Control) serve(now time.Duration, call *kv.Call) (kv.Reply, error) {
+	switch call.Op {
+	case kv.OpLookup:
+		return c.directory.lookup(call.Point())
+	case kv.OpOverview:
+		return c.overview(), nil
+	case kv.OpRegister:
+		return withBody(call, c.register)
+	case kv.OpCreateKeyspace:
+		return withBody(call, c.createKeyspace)
+	case kv.OpConfigure:
+		return withBody(call, c.configure)
+	case kv.OpAllocateRange:
+		return kv.Reply{Number: int64(c.allocateRange())}, nil
+	case kv.OpPublish:
+		return withBody(call, c.publish)
+	case kv.OpReport:
+		return withBody(call, c.directory.report)
+	case kv.OpPin:
+		return withBody(call, func(pin kv.Pin) (kv.Reply, error) {
+			c.pin(now, pin)
+			return kv.Reply{}, nil
+		})
+	default:
+		return kv.Reply{}, kv.Errorf(kv.Invalid, "unknown operation %d", call.Op)
+	}
+}
+
+func withBody[T any](call *kv.Call, serve func(T) (kv.Reply, error)) (kv.Reply, error) {
+	body, err := kv.ParseJSON[T](call.Value)
+	if err != nil {
+		return kv.Reply{}, err
+	}
+	return serve(body)
+}
+
+// RenewCeiling replicates a higher ceiling for the oracle, if it is time to.
+func (c *Control) RenewCeiling(clusterTime kv.Revision) {
+	if ceiling, due := c.Oracle.Renewal(clusterTime); due {
+		c.put(ceilingKey, ceiling)
+		c.batch.ceiling = ceiling
+	}
+}
+
+// HasBatch reports whether there is anything to propose.
+func (c *Control) HasBatch() bool { return len(c.batch.Writes) > 0 || len(c.batch.answers) > 0 }
+
+// TakeBatch returns what is to be proposed next. Finish must follow.
+func (c *Control) TakeBatch() *Batch {
+	batch := c.batch
+	batch.Catalog, c.batch = c.catalog, Batch{}
+	c.unapplied++
+	return &batch
+}
+
+// Finish answers a batch's calls, once it has applied or the term has ended.
+func (c *Control) Finish(batch *Batch, applied bool) {
+	c.unapplied--
+	if applied {
+		c.Oracle.Raise(batch.ceiling)
+	}
+	for _, a := range batch.answers {
+		if applied {
+			a.call.Answer(a.reply)
+		} else {
+			a.call.Fail(kv.Errorf(kv.UnknownOutcome, "the system range changed its leader"))
+		}
+	}
+}

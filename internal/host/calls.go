@@ -1,0 +1,166 @@
+package host
+
+import (
+	"time"
+
+	"github.com/rangekv/rangekv/kv"
+	"github.com/rangekv/rangekv/replica/eval"
+)
+
+// holdByHand is how long the rebalancer leaves alone a leader that an operator placed.
+const holdByHand = 10 * time.Minute
+
+// Submit takes a call that Intake did not answer.
+func (h *Host) Submit(call *kv.Call) {
+	if h.env.QueuedBytes >= h.QueueBytes && (call.Op.Target() == kv.ToRange || call.Op == kv.OpNow) {
+		h.refuse(call)
+		return
+	}
+	h.dispatch(call)
+}
+
+func (h *Host) refuse(call *kv.Call) {
+	h.Counters.Refusals.Add(1)
+	call.Fail(kv.Errorf(kv.Overloaded, "node %d has more work queued than it has memory for", h.Self.ID))
+}
+
+func (h *Host) dispatch(call *kv.Call) {
+	switch call.Op.Target() {
+	case kv.ToRange:
+		h.dispatchRange(call)
+	case kv.ToSystem:
+		h.dispatchSystem(call)
+	case kv.ToNode:
+		h.dispatchNode(call)
+	}
+}
+
+func (h *Host) dispatchRange(call *kv.Call) {
+	r := h.replicas.byID[call.Range]
+	if r == nil || !call.RoutedBy(&r.State().Descriptor) {
+		h.redirect(call)
+		return
+	}
+	h.replicas.touch(r)
+	switch {
+	case !r.Serving():
+		r.Hold(call)
+	case call.Op.IsRead() && uint64(call.Revision) > h.known.Load():
+		h.awaitRevision(call)
+	case call.Op.IsRead() || call.Op.IsWrite():
+		r.Submit(call)
+	case call.Op == kv.OpLocate:
+		call.Answer(kv.Reply{Routes: []kv.Route{r.Route()}})
+	case call.Op == kv.OpSplit:
+		s := h.splitting(r)
+		s.calls = append(s.calls, call)
+	case call.Op == kv.OpLead:
+		h.lead(r, call)
+	case call.Op == kv.OpChecksum:
+		h.checksum(r, call)
+	default:
+		call.Fail(kv.Errorf(kv.Invalid, "unknown operation %d", call.Op))
+	}
+}
+
+// redirect refuses a call, with all that this node knows of where it belongs.
+func (h *Host) redirect(call *kv.Call) {
+	h.Counters.Redirects.Add(1)
+	reply := kv.Failure(kv.Errorf(kv.Redirect, "node %d does not lead range %d at epoch %d", h.Self.ID, call.Range, call.Epoch))
+	if call.Op.Target() == kv.ToSystem || call.Range == kv.SystemRange {
+		reply.Routes = append(reply.Routes, h.gossip.system)
+	}
+	named := h.replicas.byID[call.Range]
+	if named != nil && named.HasData() {
+		reply.Routes = append(reply.Routes, named.Route())
+		if named.State().Descriptor.Epoch != call.Epoch {
+			h.Counters.EpochMisses.Add(1)
+		}
+	}
+	if owner, ok := h.replicas.bySpan.Find(call.Point()); ok && owner != named {
+		reply.Routes = append(reply.Routes, owner.Route())
+	}
+	call.Answer(reply)
+}
+
+// lead hands a range over. An operator's call is then held, and redirected to
+// the new leader, so that it is answered only once that one leads.
+func (h *Host) lead(r *member, call *kv.Call) {
+	byHand := len(call.Value) == 0
+	if call.Node == h.Self.ID {
+		if byHand {
+			r.heldTerm, r.heldUntil = r.Term(), h.env.Now+holdByHand
+		}
+		call.Answer(kv.Reply{})
+		return
+	}
+	if !byHand && h.held(r) {
+		call.Fail(kv.Errorf(kv.Unavailable, "the leader of range %d was placed by hand", r.ID()))
+		return
+	}
+	if err := r.HandOver(call.Node); err != nil {
+		call.Fail(err)
+		return
+	}
+	if byHand {
+		r.Hold(call)
+		return
+	}
+	h.Logger.Debug("moving a leader", "range", r.ID(), "to", call.Node, "reason", string(call.Value))
+	call.Answer(kv.Reply{})
+}
+
+func (h *Host) held(r *member) bool { return r.heldTerm == r.Term() && h.env.Now < r.heldUntil }
+
+func (h *Host) checksum(r *member, call *kv.Call) {
+	r.Propose(eval.Command{Kind: eval.Checksum}, func(outcome *eval.Outcome) {
+		if outcome == nil {
+			r.Hold(call)
+			return
+		}
+		call.Answer(kv.Reply{Number: int64(outcome.Entry.Index), Routes: []kv.Route{r.Route()}})
+	})
+}
+
+func (h *Host) dispatchNode(call *kv.Call) {
+	if call.Node != 0 && call.Node != h.Self.ID {
+		call.Fail(kv.Errorf(kv.Unavailable, "this is node %d, not node %d", h.Self.ID, call.Node))
+		return
+	}
+	switch call.Op {
+	case kv.OpPing:
+		call.Answer(kv.Reply{})
+	case kv.OpTopology:
+		call.Answer(kv.Reply{
+			Value: kv.JSON(h.member.newest), Routes: []kv.Route{h.gossip.system}, Revision: kv.Revision(h.known.Load()),
+		})
+	case kv.OpNow:
+		h.awaitRevision(call)
+	case kv.OpReplicas:
+		call.Answer(kv.Reply{Value: kv.JSON(h.Replicas())})
+	case kv.OpDigest:
+		h.answerDigest(call)
+	case kv.OpTry:
+		h.try(call)
+	default:
+		call.Fail(kv.Errorf(kv.Invalid, "unknown operation %d", call.Op))
+	}
+}
+
+// try dispatches a harmless request just as it is, which no router would send.
+func (h *Host) try(call *kv.Call) {
+	inner := &kv.Call{From: codeCaller{call}}
+	d := kv.NewDecoder(call.Value)
+	if d.Request(&inner.Request); d.Finish() != nil || inner.Op != kv.OpLocate {
+		call.Fail(kv.Errorf(kv.Invalid, "only a request to locate a key can be tried"))
+		return
+	}
+	h.dispatch(inner)
+}
+
+// codeCaller answers a call with the code of another's reply.
+type codeCaller struct{ call *kv.Call }
+
+func (c codeCaller) Reply(reply kv.Reply) { c.call.Answer(kv.Reply{Number: int64(reply.Code)}) }
+
+func (codeCaller) Backlogged() bool { return false }

@@ -1,0 +1,189 @@
+package host
+
+import (
+	"log/slog"
+	"math/rand/v2"
+	"sync/atomic"
+	"time"
+
+	"github.com/rangekv/rangekv/internal/liveness"
+	"github.com/rangekv/rangekv/internal/oracle"
+	"github.com/rangekv/rangekv/kv"
+	"github.com/rangekv/rangekv/rangestore"
+	"github.com/rangekv/rangekv/replica"
+	"github.com/rangekv/rangekv/rpc"
+)
+
+// TickEvery is how often a driver calls Tick.
+const TickEvery = 20 * time.Millisecond
+
+// Lane says where a job runs. Jobs on different lanes do not wait for each other.
+type Lane uint8
+
+// The lanes. The host has at most one job on each of the first two.
+const (
+	LogLane Lane = iota
+	ApplyLane
+	ReadLane
+	BackgroundLane
+	Lanes
+)
+
+// Job is work for outside the loop. What it returns, unless nil, is an event
+// for the driver to call on the loop.
+type Job func() (done func())
+
+// Driver carries out a host's effects. Its methods do not call the host.
+type Driver interface {
+	// Send queues the message that encode appends. It may drop it.
+	Send(to kv.NodeID, channel rpc.Channel, encode func([]byte) []byte)
+	// Run queues a job. Any goroutine may call it.
+	Run(Lane, Job)
+	// Adopted tells of each catalog that the host starts to use.
+	Adopted(*kv.Catalog)
+}
+
+// Config is what a host needs from its driver.
+type Config struct {
+	Store  *rangestore.Store
+	Driver Driver
+	// Self is what the node says of itself. Its ID and token come from the store.
+	Self kv.Node
+	// QueueBytes bounds the memory of calls that have yet to be answered.
+	QueueBytes int
+	Rand       *rand.Rand
+	Logger     *slog.Logger
+}
+
+// Host is one node of a cluster. Only Intake may be called off the loop.
+type Host struct {
+	Config
+	Counters Counters
+
+	env      *replica.Env
+	wall     int64
+	replicas replicaSet
+	disk     disk
+	member   membership
+	gossip   gossip
+	mail     mailroom
+	stamps   stamper
+	system   systemRole
+	splits   map[kv.RangeID]*splitting
+	copies   copies
+	digests  map[kv.DigestID]digest
+	sweptAt  time.Duration
+
+	// known is a revision that the oracle has issued.
+	known atomic.Uint64
+	// queuedReads counts the reads on the read lane.
+	queuedReads atomic.Int64
+}
+
+// Start loads a node that has joined a cluster.
+func Start(now time.Duration, config Config) *Host {
+	h := &Host{Config: config, splits: map[kv.RangeID]*splitting{}, digests: map[kv.DigestID]digest{}, sweptAt: now}
+	identity, catalog := beginIncarnation(config.Store)
+	h.Self.ID, h.Self.Token = identity.Node, identity.Token
+	h.env = &replica.Env{
+		Node: identity.Node, Now: now, Rand: config.Rand, Logger: config.Logger,
+		Support:       liveness.NewTable(now, identity.Incarnation, identity.Owed),
+		StoredEntries: config.Store.Entries,
+	}
+	h.member.identity = identity
+	h.disk = disk{logBatch: config.Store.NewBatch(), applyBatch: config.Store.NewBatch()}
+	h.mail = mailroom{lastID: uint64(identity.Incarnation) << 40, asked: map[uint64]question{}}
+	h.stamps.caller = oracle.NewCaller(identity.Incarnation)
+	h.use(catalog)
+	h.loadReplicas()
+	return h
+}
+
+// Advance begins a round of the loop. The driver reads both clocks after it has
+// taken the round's events, so that no event is newer than the time.
+func (h *Host) Advance(now time.Duration, wall int64) {
+	h.env.Now, h.wall = now, wall
+	h.deliverOwnMail()
+}
+
+// Tick does what has come due.
+func (h *Host) Tick() {
+	h.watchDisk()
+	h.beat()
+	h.noticeSupport()
+	for _, r := range h.replicas.takeAwake() {
+		r.Tick()
+		h.replicas.touch(r)
+	}
+	h.tickSystem()
+	h.tickSplits()
+	h.tickCopies()
+	if h.env.Now-h.sweptAt >= sweepEvery {
+		h.sweptAt = h.env.Now
+		h.sweep()
+	}
+}
+
+// Flush ends a round, by turning its events into effects. If it returns true,
+// the driver runs another round without waiting for an event.
+func (h *Host) Flush() (again bool) {
+	for {
+		h.proposeSystemBatch()
+		touched := h.replicas.takeTouched()
+		for _, r := range touched {
+			h.flushReplica(r)
+		}
+		if h.route(); len(touched) == 0 && !h.replicas.anyTouched() && !h.systemBatchReady() {
+			break
+		}
+	}
+	h.callOracle()
+	h.startReads()
+	h.startDisk()
+	return len(h.mail.own) > 0
+}
+
+func (h *Host) flushReplica(r *member) {
+	r.Flush()
+	if r.WantsStamp() {
+		h.stamps.want(r)
+	}
+	if r.Awake() {
+		h.replicas.wake(r)
+	}
+	if r.ID() == kv.SystemRange {
+		h.followSystem(r)
+	}
+	h.driveSplit(r)
+}
+
+// route carries out the replicas' effects that need no disk.
+func (h *Host) route() {
+	effects := &h.env.Effects
+	for i := range effects.Messages {
+		h.sendRaft(&effects.Messages[i])
+	}
+	effects.Messages = emptied(effects.Messages)
+	for _, call := range take(&effects.Released) {
+		h.dispatch(call)
+	}
+	for _, call := range take(&effects.Redirects) {
+		h.redirect(call)
+	}
+	for _, need := range take(&effects.Snapshots) {
+		h.wantCopy(need)
+	}
+}
+
+// take empties a list, and returns what it held.
+func take[T any](list *[]T) []T {
+	taken := *list
+	*list = nil
+	return taken
+}
+
+// emptied returns a list with its memory kept and its elements let go.
+func emptied[T any](list []T) []T {
+	clear(list)
+	return list[:0]
+}

@@ -1,0 +1,112 @@
+package host
+
+import (
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/rangekv/rangekv/kv"
+	"github.com/rangekv/rangekv/replica"
+	"github.com/rangekv/rangekv/replica/eval"
+)
+
+const (
+	// readsPerJob share one view. It is small enough that a run of long scans
+	// spreads over the read lane's workers.
+	readsPerJob = 32
+	// maxQueuedReads bounds the read lane.
+	maxQueuedReads = 1 << 16
+)
+
+// readScratch is memory that serving reads can use again.
+type readScratch struct {
+	eval.Reader
+	gets []replica.Read
+}
+
+var readScratches = sync.Pool{New: func() any { return new(readScratch) }}
+
+// Intake takes calls that have just arrived, on any goroutine. It answers the
+// gets that have nothing to wait for, from one view, and starts such scans. It
+// returns the calls that are left for Submit, in the same memory.
+func (h *Host) Intake(now time.Duration, calls []*kv.Call) (rest []*kv.Call) {
+	scratch := readScratches.Get().(*readScratch)
+	defer readScratches.Put(scratch)
+	var scans []replica.Read
+	var gate *replica.Gate
+	var gateOf kv.RangeID
+	rest = calls[:0]
+	h.Counters.count(calls)
+	for _, call := range calls {
+		if err := call.Check(); err != nil {
+			call.Fail(err)
+			continue
+		}
+		if !call.Op.IsRead() || uint64(call.Revision) > h.known.Load() {
+			rest = append(rest, call)
+			continue
+		}
+		if call.Range != gateOf {
+			found, _ := h.replicas.gates.Load(call.Range)
+			gate, _ = found.(*replica.Gate)
+			gateOf = call.Range
+		}
+		switch ticket, ok := gate.Admit(now, &call.Request, &h.env.Writing); {
+		case !ok:
+			rest = append(rest, call)
+		case call.Op == kv.OpGet:
+			scratch.gets = append(scratch.gets, replica.Read{Call: call, Ticket: ticket})
+		default:
+			scans = append(scans, replica.Read{Call: call, Ticket: ticket})
+		}
+	}
+	h.queueReads(scans)
+	rest = append(rest, h.serve(&scratch.Reader, scratch.gets)...)
+	scratch.gets = emptied(scratch.gets)
+	return rest
+}
+
+func (h *Host) startReads() { h.queueReads(take(&h.env.Reads)) }
+
+func (h *Host) queueReads(reads []replica.Read) {
+	for job := range slices.Chunk(reads, readsPerJob) {
+		if h.queuedReads.Load() >= maxQueuedReads {
+			for _, read := range job {
+				h.refuse(read.Call)
+			}
+			continue
+		}
+		h.queuedReads.Add(int64(len(job)))
+		h.Driver.Run(ReadLane, func() func() {
+			defer h.queuedReads.Add(-int64(len(job)))
+			scratch := readScratches.Get().(*readScratch)
+			defer readScratches.Put(scratch)
+			voided := h.serve(&scratch.Reader, job)
+			if len(voided) == 0 {
+				return nil
+			}
+			return func() { h.env.Released = append(h.env.Released, voided...) }
+		})
+	}
+}
+
+// serve answers reads from one view, and returns those whose ticket was void
+// by the time that it was pinned.
+func (h *Host) serve(reader *eval.Reader, reads []replica.Read) (voided []*kv.Call) {
+	if len(reads) == 0 {
+		return nil
+	}
+	view := h.Store.View()
+	defer view.Close()
+	for _, read := range reads {
+		switch call := read.Call; {
+		case !read.Ticket.Valid():
+			voided = append(voided, call)
+		case call.From.Backlogged():
+			h.refuse(call)
+		default:
+			call.Answer(reader.Read(view, read.Ticket.Span, &call.Request))
+		}
+	}
+	return voided
+}

@@ -1,0 +1,171 @@
+package host
+
+import (
+	"maps"
+	"slices"
+
+	"github.com/rangekv/rangekv/internal/control"
+	"github.com/rangekv/rangekv/internal/oracle"
+	"github.com/rangekv/rangekv/kv"
+	"github.com/rangekv/rangekv/replica/eval"
+)
+
+// systemRole is the node's part as leader of the system range, for one term.
+type systemRole struct {
+	replica *member
+	term    uint64
+	// control is nil until the range's records are loaded. Calls wait for that.
+	control *control.Control
+	waiting []*kv.Call
+	// owed has each node's call to the oracle that could not be answered at once.
+	owed map[kv.NodeID]oracle.Call
+}
+
+// followSystem takes up or lays down the role, as the system replica leads or not.
+func (h *Host) followSystem(r *member) {
+	s := &h.system
+	if route := r.Route(); r.HasData() {
+		if route.Term > h.gossip.system.Term && route.Leader == h.Self.ID {
+			h.beatNow()
+		}
+		h.learnSystem(route)
+	}
+	if s.term != 0 && s.term != r.Term() {
+		if s.control != nil {
+			s.control.Finish(s.control.TakeBatch(), false)
+		}
+		*s = systemRole{waiting: s.waiting}
+	}
+	if r.Term() == 0 {
+		h.env.Released = append(h.env.Released, take(&s.waiting)...)
+	}
+	if s.term == 0 && r.Ready() {
+		s.replica, s.term = r, r.Term()
+		h.loadControl(s.term)
+	}
+	h.issueOwed()
+}
+
+func (h *Host) loadControl(term uint64) {
+	h.Driver.Run(ReadLane, func() func() {
+		view := h.Store.View()
+		defer view.Close()
+		records := control.Load(view)
+		return func() {
+			s := &h.system
+			if s.term != term {
+				return
+			}
+			s.control = control.New(h.env.Now, records, h.member.catalog, func(id kv.NodeID) kv.NodeState {
+				if id != h.Self.ID && h.env.Support.Peer(id) == nil {
+					return kv.Suspect
+				}
+				return h.env.Support.State(h.env.Now, id, h.env.Settings.DeadAfter)
+			})
+			h.env.Released = append(h.env.Released, take(&s.waiting)...)
+			h.renewCeiling()
+		}
+	})
+}
+
+// inControl reports whether the node can act as the system range's leader now.
+func (h *Host) inControl() bool {
+	return h.system.control != nil && h.system.replica.Term() == h.system.term
+}
+
+func (h *Host) dispatchSystem(call *kv.Call) {
+	switch r := h.replicas.byID[kv.SystemRange]; {
+	case r == nil || !r.HasData():
+		h.redirect(call)
+	case !r.Serving():
+		r.Hold(call)
+		h.replicas.touch(r)
+	case !h.inControl():
+		h.system.waiting = append(h.system.waiting, call)
+	default:
+		h.system.control.Handle(h.env.Now, call, r.Leased())
+	}
+}
+
+func (h *Host) systemBatchReady() bool { return h.inControl() && h.system.control.HasBatch() }
+
+func (h *Host) proposeSystemBatch() {
+	if !h.systemBatchReady() {
+		return
+	}
+	c, r := h.system.control, h.system.replica
+	batch := c.TakeBatch()
+	r.Propose(eval.Command{Kind: eval.SystemWrite, Writes: batch.Writes}, func(outcome *eval.Outcome) {
+		if outcome != nil && batch.Catalog.Version > h.member.newest.Version {
+			h.offerCatalog(batch.Catalog)
+			for _, peer := range h.env.Support.Peers() {
+				h.sendCatalog(peer.ID)
+			}
+		}
+		c.Finish(batch, outcome != nil)
+	})
+	h.replicas.touch(r)
+}
+
+func (h *Host) tickSystem() {
+	if !h.inControl() {
+		return
+	}
+	h.renewCeiling()
+	h.issueOwed()
+	for _, step := range h.system.control.Plan(h.env.Now, h.Self.ID) {
+		h.ask(step.From, kv.Request{
+			Op: kv.OpLead, Range: step.Range.ID, Epoch: step.Range.Epoch, Key: step.Range.Span.Start,
+			Node: step.To, Value: []byte(step.Reason),
+		}, nil)
+	}
+}
+
+func (h *Host) clusterTime() (kv.Revision, bool) {
+	return h.gossip.clock.Time(h.env.Now, h.gossip.system.Quorum())
+}
+
+func (h *Host) renewCeiling() {
+	if now, ok := h.clusterTime(); ok {
+		h.system.control.RenewCeiling(now)
+	}
+}
+
+// revisions issues count revisions, if this node is the oracle and holds its lease.
+func (h *Host) revisions(count uint64) (kv.Revision, bool) {
+	now, ok := h.clusterTime()
+	if !ok || !h.inControl() || !h.system.replica.Leased() {
+		return 0, false
+	}
+	return h.system.control.Oracle.Issue(now, count)
+}
+
+// issue answers a call to the oracle, now or as soon as it can.
+func (h *Host) issue(from kv.NodeID, call oracle.Call) {
+	var ok bool
+	if call.First, ok = h.revisions(call.Count); ok {
+		h.post(from, call.Append([]byte{stampedKind}))
+		return
+	}
+	if r := h.replicas.byID[kv.SystemRange]; r != nil && r.Term() != 0 {
+		if h.system.owed == nil {
+			h.system.owed = map[kv.NodeID]oracle.Call{}
+		}
+		h.system.owed[from] = call
+	}
+}
+
+func (h *Host) issueOwed() {
+	owed := h.system.owed
+	h.system.owed = nil
+	for _, node := range slices.Sorted(maps.Keys(owed)) {
+		h.issue(node, owed[node])
+	}
+}
+
+// renewMark moves collection's idea of the present along, on an idle cluster too.
+func (h *Host) renewMark() {
+	if issued, ok := h.revisions(1); ok {
+		h.learnMark(h.system.control.Mark(h.env.Now, issued))
+	}
+}

@@ -1,0 +1,136 @@
+package node
+
+import (
+	"context"
+	"net"
+	"sync"
+
+	"github.com/rangekv/rangekv/kv"
+	"github.com/rangekv/rangekv/rpc"
+)
+
+// maxJoinCalls bounds the calls about founding and joining that one stream has open.
+const maxJoinCalls = 4
+
+// serveStream serves a connection from a client or a peer, until it ends.
+func (n *Node) serveStream(raw net.Conn) {
+	conn, hello, err := rpc.Greet(raw, func(hello rpc.Hello) error {
+		l := n.loop.Load()
+		if l == nil {
+			return hello.Check("", 0)
+		}
+		return hello.Check(l.catalog.Load().Cluster, l.host.Self.ID)
+	})
+	switch {
+	case err != nil:
+	case hello.Channel == rpc.ClientChannel:
+		n.serveClient(conn)
+	default:
+		n.loop.Load().servePeer(conn, hello)
+	}
+}
+
+// clientStream is where one client's replies go.
+type clientStream struct {
+	outbox    *rpc.Outbox
+	joinCalls chan struct{}
+	// frames counts those read, so that some can be timed.
+	frames  uint64
+	workers sync.WaitGroup
+}
+
+func (c *clientStream) Reply(reply kv.Reply) { c.outbox.Send(reply.Append) }
+
+func (c *clientStream) Backlogged() bool { return c.outbox.Full() }
+
+func (n *Node) serveClient(conn *rpc.Conn) {
+	ctx, cancel := context.WithCancel(context.Background())
+	c := &clientStream{outbox: rpc.NewOutbox(rpc.SmallFirst), joinCalls: make(chan struct{}, maxJoinCalls)}
+	c.workers.Go(func() {
+		_ = c.outbox.Drain(conn) // closing ends the read below
+		_ = conn.Close()
+	})
+	for {
+		// A client that does not read its replies is not read from.
+		c.outbox.AwaitRoom()
+		messages, err := conn.Receive()
+		if err != nil || n.takeFrame(ctx, c, messages) != nil {
+			break
+		}
+	}
+	cancel()
+	c.outbox.Close()
+	_ = conn.Close()
+	c.workers.Wait()
+}
+
+func (n *Node) takeFrame(ctx context.Context, c *clientStream, messages [][]byte) error {
+	l := n.loop.Load()
+	all, local := make([]kv.Call, len(messages)), make([]*kv.Call, 0, len(messages))
+	for i, message := range messages {
+		call, d := &all[i], kv.NewDecoder(message)
+		call.From = c
+		if d.Request(&call.Request); d.Finish() != nil {
+			return d.Finish()
+		}
+		switch {
+		case call.Op == kv.OpInit || call.Op == kv.OpProbe || call.Op == kv.OpJoin:
+			c.joinCalls <- struct{}{}
+			c.workers.Go(func() {
+				call.Answer(n.joiner.serve(ctx, &call.Request))
+				<-c.joinCalls
+			})
+		case l == nil:
+			call.Fail(errUninitialised)
+		case call.Flags&kv.Forward != 0:
+			n.relay(call)
+		default:
+			local = append(local, call)
+		}
+	}
+	if len(local) == 0 {
+		return nil
+	}
+	if c.frames++; c.frames%timedFrames == 1 {
+		n.metrics.time(local[len(local)/2])
+	}
+	rest, bytes := l.host.Intake(now(), local), 0
+	for _, call := range rest {
+		bytes += call.Size()
+	}
+	if len(rest) > 0 {
+		l.deliver(bytes, func() {
+			for _, call := range rest {
+				l.host.Submit(call)
+			}
+		})
+	}
+	return nil
+}
+
+// relay routes a call for a client that cannot reach the node it needs.
+func (n *Node) relay(call *kv.Call) {
+	size := int64(call.Size())
+	if err := call.Check(); err != nil {
+		call.Fail(err)
+		return
+	}
+	if !n.relayed.TryAcquire(size) {
+		call.Fail(kv.Errorf(kv.Overloaded, "the node at %s has too much to forward", n.Addr()))
+		return
+	}
+	n.metrics.forwarded.Inc()
+	call.From = afterReply{Caller: call.From, then: func() { n.relayed.Release(size) }}
+	n.session.Relay(call)
+}
+
+// afterReply is a Caller, for one call, that does something once it is answered.
+type afterReply struct {
+	kv.Caller
+	then func()
+}
+
+func (a afterReply) Reply(reply kv.Reply) {
+	a.Caller.Reply(reply)
+	a.then()
+}

@@ -1,0 +1,139 @@
+package node
+
+import (
+	"context"
+	"runtime"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"golang.org/x/sync/semaphore"
+
+	"github.com/rangekv/rangekv/internal/host"
+	"github.com/rangekv/rangekv/kv"
+	"github.com/rangekv/rangekv/rpc"
+)
+
+// inboxBytes bounds what streams have read and the loop has yet to take. Past
+// it they stop reading, which pushes back through TCP.
+const inboxBytes = 2 * rpc.MaxMessageBytes
+
+// loop is the goroutine that owns a host, and the workers that run its jobs.
+// It is the host's Driver.
+type loop struct {
+	*peers
+	host    *host.Host
+	events  *queue[func()]
+	inbox   *semaphore.Weighted
+	lanes   [host.Lanes]*queue[host.Job]
+	metrics *metrics
+	ticking atomic.Bool
+
+	ctx     context.Context
+	stop    context.CancelFunc
+	workers sync.WaitGroup
+}
+
+// startLoop loads a host, whose config lacks only its Driver, and runs it.
+func startLoop(config host.Config, peers *peers, metrics *metrics) *loop {
+	l := &loop{peers: peers, events: newQueue[func()](), inbox: semaphore.NewWeighted(inboxBytes), metrics: metrics}
+	l.ctx, l.stop = context.WithCancel(context.Background())
+	cores := runtime.GOMAXPROCS(0)
+	workers := [host.Lanes]int{host.LogLane: 1, host.ApplyLane: 1, host.ReadLane: 2 * cores, host.BackgroundLane: max(cores, 4)}
+	for lane, count := range workers {
+		l.lanes[lane] = newQueue[host.Job]()
+		for range count {
+			l.workers.Go(func() { l.work(host.Lane(lane)) })
+		}
+	}
+	config.Driver = l
+	l.host = host.Start(now(), config)
+	l.workers.Go(l.run)
+	l.workers.Go(l.tick)
+	return l
+}
+
+func (l *loop) close() {
+	l.stop()
+	l.events.close()
+	for _, lane := range l.lanes {
+		lane.close()
+	}
+	l.workers.Wait()
+}
+
+func (l *loop) run() {
+	var events []func()
+	for again, open := true, true; ; again = l.host.Flush() {
+		if events, open = l.events.takeAll(events, !again); !open {
+			return
+		}
+		l.host.Advance(now(), time.Now().UnixNano())
+		for _, event := range events {
+			event()
+		}
+	}
+}
+
+func (l *loop) tick() {
+	ticker := time.NewTicker(host.TickEvery)
+	defer ticker.Stop()
+	tick := func() {
+		l.ticking.Store(false)
+		l.host.Tick()
+	}
+	for {
+		select {
+		case <-l.ctx.Done():
+			return
+		case <-ticker.C:
+			if !l.ticking.Swap(true) {
+				l.events.put(tick)
+			}
+		}
+	}
+}
+
+func (l *loop) Run(lane host.Lane, job host.Job) { l.lanes[lane].put(job) }
+
+func (l *loop) work(lane host.Lane) {
+	for {
+		job, open := l.lanes[lane].takeOne()
+		if !open {
+			return
+		}
+		started := time.Now()
+		done := job()
+		l.metrics.jobs[lane].Observe(time.Since(started).Seconds())
+		if done != nil {
+			l.events.put(done)
+		}
+	}
+}
+
+// deliver queues an event that holds some bytes read from a stream, and waits
+// while too many are queued.
+func (l *loop) deliver(bytes int, event func()) {
+	weight := int64(min(bytes, inboxBytes))
+	if l.inbox.Acquire(l.ctx, weight) != nil {
+		return
+	}
+	l.events.put(func() {
+		l.inbox.Release(weight)
+		event()
+	})
+}
+
+var errStopped = kv.Errorf(kv.Unavailable, "the node has stopped")
+
+// inspect runs a function on the loop, and waits for its result.
+func inspect[T any](l *loop, look func(*host.Host) T) (result T, err error) {
+	answer := make(chan T, 1)
+	l.events.put(func() { answer <- look(l.host) })
+	select {
+	case result = <-answer:
+		return result, nil
+	case <-l.ctx.Done():
+		return result, errStopped
+	}
+}

@@ -1,0 +1,114 @@
+package rangestore
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"slices"
+	"syscall"
+
+	"github.com/cockroachdb/pebble/v2/vfs"
+
+	"github.com/rangekv/rangekv/kv"
+)
+
+// FormatVersion is the layout that this code reads and writes.
+const FormatVersion = 1
+
+const (
+	formatFile  = "FORMAT"
+	formatDraft = "FORMAT.new"
+	formatText  = "rangekv format %d\n"
+	lockFile    = "LOCK"
+	engineDir   = "engine"
+	stagingDir  = "staging"
+)
+
+// claimDirectory makes dir ours, or refuses it without changing anything in it.
+func claimDirectory(files vfs.FS, dir string) (lock io.Closer, err error) {
+	formatted, err := checkFormat(files, dir)
+	if err != nil {
+		return nil, err
+	}
+	if err := files.MkdirAll(dir, 0o700); err != nil {
+		return nil, err
+	}
+	lock, err = files.Lock(files.PathJoin(dir, lockFile))
+	if _, unopenable := errors.AsType[*fs.PathError](err); unopenable {
+		return nil, err
+	}
+	if err != nil {
+		return nil, kv.Errorf(kv.Invalid, "%s is in use by another node: stop that one, or use another --dir", dir)
+	}
+	if !formatted {
+		err = writeFormat(files, dir)
+	}
+	staging := files.PathJoin(dir, stagingDir)
+	if err = errors.Join(err, files.RemoveAll(staging), files.MkdirAll(staging, 0o700)); err != nil {
+		return nil, errors.Join(err, lock.Close())
+	}
+	return lock, nil
+}
+
+// checkFormat reports whether dir has this format, as opposed to being new.
+func checkFormat(files vfs.FS, dir string) (formatted bool, err error) {
+	names, err := files.List(dir)
+	switch {
+	case errors.Is(err, fs.ErrNotExist):
+		return false, nil
+	case errors.Is(err, syscall.ENOTDIR):
+		return false, kv.Errorf(kv.Invalid, "%s is not a directory", dir)
+	case err != nil:
+		return false, err
+	}
+	slices.Sort(names)
+	if !slices.Contains(names, formatFile) {
+		for _, name := range names {
+			// These are what a new volume has, or a first start that was cut short.
+			if name != "lost+found" && name != lockFile && name != formatDraft {
+				return false, kv.Errorf(kv.Invalid, "%s is not a rangekv directory, and is not empty (it has %q): "+
+					"use an empty or a new --dir", dir, name)
+			}
+		}
+		return false, nil
+	}
+	file, err := files.Open(files.PathJoin(dir, formatFile))
+	if err != nil {
+		return false, err
+	}
+	defer file.Close()
+	var version int
+	if _, err := fmt.Fscanf(io.LimitReader(file, 64), formatText, &version); err != nil {
+		return false, kv.Errorf(kv.Invalid, "%s is not a rangekv directory: its %s file is of another kind", dir, formatFile)
+	}
+	if version != FormatVersion {
+		return false, kv.Errorf(kv.Invalid, "%s has format %d, and this rangekv reads format %d: "+
+			"run the release that wrote it, or a later one", dir, version, FormatVersion)
+	}
+	return true, nil
+}
+
+func writeFormat(files vfs.FS, dir string) error {
+	draft := files.PathJoin(dir, formatDraft)
+	file, err := files.Create(draft, vfs.WriteCategoryUnspecified)
+	if err != nil {
+		return err
+	}
+	_, err = fmt.Fprintf(file, formatText, FormatVersion)
+	if err = errors.Join(err, file.Sync(), file.Close()); err != nil {
+		return err
+	}
+	if err := files.Rename(draft, files.PathJoin(dir, formatFile)); err != nil {
+		return err
+	}
+	return errors.Join(syncDirectory(files, dir), syncDirectory(files, files.PathDir(dir)))
+}
+
+func syncDirectory(files vfs.FS, dir string) error {
+	handle, err := files.OpenDir(dir)
+	if err != nil {
+		return err
+	}
+	return errors.Join(handle.Sync(), handle.Close())
+}

@@ -1,0 +1,138 @@
+package rangestore
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"log/slog"
+	"runtime"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/cockroachdb/pebble/v2"
+	"github.com/cockroachdb/pebble/v2/bloom"
+	"github.com/cockroachdb/pebble/v2/sstable"
+	"github.com/cockroachdb/pebble/v2/vfs"
+)
+
+// Options configure a store.
+type Options struct {
+	// Disk is nil for the real filesystem.
+	Disk *MemoryDisk
+	// CacheBytes is the memory for cached blocks and memtables together.
+	CacheBytes int64
+	Logger     *slog.Logger
+	// Fatal is called, on any goroutine, when the store cannot go on. It must not return.
+	Fatal func(error)
+}
+
+// Store is one node's data. It is safe for concurrent use.
+type Store struct {
+	db     *pebble.DB
+	files  vfs.FS
+	dir    string
+	lock   io.Closer
+	tables sstable.WriterOptions
+	fatal  func(error)
+	staged atomic.Uint64
+	pinned sync.Map // of *View
+}
+
+// Open opens the store in dir, making it if dir is empty or missing. It leaves
+// untouched a directory that is foreign, of another format, or in use.
+func Open(dir string, options Options) (*Store, error) {
+	s := &Store{files: vfs.Default, dir: dir, fatal: options.Fatal}
+	if options.Disk != nil {
+		s.files = options.Disk.files
+	}
+	var err error
+	if s.lock, err = claimDirectory(s.files, dir); err != nil {
+		return nil, err
+	}
+	engine := s.engineOptions(options)
+	if s.db, err = pebble.Open(s.files.PathJoin(dir, engineDir), engine); err != nil {
+		return nil, errors.Join(fmt.Errorf("opening %s: %w", dir, err), s.lock.Close())
+	}
+	s.tables = engine.MakeWriterOptions(0, s.db.TableFormat())
+	return s, nil
+}
+
+func (s *Store) engineOptions(options Options) *pebble.Options {
+	engine := &pebble.Options{
+		FS:                 s.files,
+		Logger:             engineLogger{options.Logger, options.Fatal},
+		FormatMajorVersion: pebble.FormatValueSeparation,
+		CacheSize:          options.CacheBytes,
+		// A large memtable lets log entries be truncated, and hot rows be
+		// overwritten, before they are ever flushed.
+		MemTableSize:                uint64(min(max(options.CacheBytes/8, 256<<10), 64<<20)),
+		MemTableStopWritesThreshold: 4,
+		L0CompactionThreshold:       2,
+		L0StopWritesThreshold:       200,
+		LBaseMaxBytes:               256 << 20,
+		CompactionConcurrencyRange:  func() (int, int) { return 1, max(1, runtime.GOMAXPROCS(0)/2) },
+	}
+	if options.Disk == nil {
+		// A timer would make what survives a simulated crash depend on real time.
+		engine.FlushDelayDeleteRange = 10 * time.Second
+	}
+	engine.Levels[0].FilterPolicy = bloom.FilterPolicy(10)
+	engine.TargetFileSizes[0] = 8 << 20
+	engine.EnsureDefaults()
+	return engine
+}
+
+// Close releases the directory. Nothing may be using the store.
+func (s *Store) Close() error {
+	for view := range s.pinned.Range {
+		view.(*View).Close()
+	}
+	return errors.Join(s.db.Close(), s.lock.Close())
+}
+
+func (s *Store) check(err error) {
+	if err != nil {
+		s.fatal(fmt.Errorf("the store in %s failed: %w", s.dir, err))
+	}
+}
+
+// Stats describe the engine. They are estimates, and must steer no decision.
+type Stats struct {
+	DiskBytes, CompactionDebtBytes uint64
+}
+
+// Stats returns the engine's current estimates.
+func (s *Store) Stats() Stats {
+	m := s.db.Metrics()
+	return Stats{DiskBytes: m.DiskSpaceUsage(), CompactionDebtBytes: m.Compact.EstimatedDebt}
+}
+
+// engineLogger keeps Pebble quiet unless something is wrong.
+type engineLogger struct {
+	log   *slog.Logger
+	fatal func(error)
+}
+
+func (l engineLogger) Infof(string, ...any) {}
+
+func (l engineLogger) Errorf(format string, args ...any) {
+	l.log.Error("storage engine error", "error", fmt.Sprintf(format, args...))
+}
+
+func (l engineLogger) Fatalf(format string, args ...any) {
+	l.fatal(fmt.Errorf("the storage engine failed: "+format, args...))
+}
+
+// MemoryDisk is a filesystem in memory that can lose power.
+type MemoryDisk struct {
+	files *vfs.MemFS
+}
+
+// NewMemoryDisk returns an empty disk.
+func NewMemoryDisk() *MemoryDisk { return &MemoryDisk{files: vfs.NewCrashableMem()} }
+
+// AfterPowerLoss returns a copy of the disk with only what has been synced.
+func (d *MemoryDisk) AfterPowerLoss() *MemoryDisk {
+	return &MemoryDisk{files: d.files.CrashClone(vfs.CrashCloneCfg{})}
+}

@@ -1,0 +1,205 @@
+package rangestore
+
+import (
+	"bytes"
+	"encoding/binary"
+	"iter"
+
+	"github.com/cockroachdb/pebble/v2"
+
+	"github.com/rangekv/rangekv/kv"
+)
+
+// View is the whole store at one instant, for one goroutine at a time. What it
+// returns or yields is valid until its next use.
+type View struct {
+	store *Store
+	main  *pebble.Iterator
+	// bounded is set while main has the bounds of a walk.
+	bounded bool
+	// side looks things up while main is in the middle of a walk.
+	side      *pebble.Iterator
+	key, high []byte
+	pinned    bool
+}
+
+// View pins the store's present state.
+func (s *Store) View() *View {
+	main, err := s.db.NewIter(&pebble.IterOptions{UseL6Filters: true})
+	s.check(err)
+	return &View{store: s, main: main}
+}
+
+// Pin is View, for a view that passes from one job to another. If the node
+// stops between the two, closing the store closes the view.
+func (s *Store) Pin() *View {
+	v := s.View()
+	v.pinned = true
+	s.pinned.Store(v, nil)
+	return v
+}
+
+// Close releases the view.
+func (v *View) Close() {
+	if v.pinned {
+		v.store.pinned.Delete(v)
+	}
+	v.store.check(v.main.Close())
+	if v.side != nil {
+		v.store.check(v.side.Close())
+	}
+}
+
+// lookup returns the value of an engine key, or nil.
+func (v *View) lookup(key []byte) []byte {
+	if v.bounded {
+		v.main.SetBounds(nil, nil)
+		v.bounded = false
+	}
+	if !v.main.SeekPrefixGE(key) {
+		v.store.check(v.main.Error())
+		return nil
+	}
+	return v.value(v.main)
+}
+
+func (v *View) value(it *pebble.Iterator) []byte {
+	value, err := it.ValueAndErr()
+	v.store.check(err)
+	return value
+}
+
+// walk yields the engine's keys and values within bounds.
+func (v *View) walk(b bounds, reverse bool) iter.Seq2[[]byte, []byte] {
+	return func(yield func(key, value []byte) bool) {
+		it := v.main
+		it.SetBounds(b.low, b.high)
+		v.bounded = true
+		if reverse {
+			for ok := it.Last(); ok && yield(it.Key(), v.value(it)); {
+				ok = it.Prev()
+			}
+		} else {
+			// NextPrefix jumps over a hot key's overwritten values; Next would visit each.
+			for ok := it.First(); ok && yield(it.Key(), v.value(it)); {
+				ok = it.NextPrefix()
+			}
+		}
+		v.store.check(it.Error())
+	}
+}
+
+// first positions the side iterator at the first key within bounds, or returns nil.
+func (v *View) first(b bounds) *pebble.Iterator {
+	if v.side == nil {
+		var err error
+		v.side, err = v.main.Clone(pebble.CloneOptions{})
+		v.store.check(err)
+	}
+	v.side.SetBounds(b.low, b.high)
+	if !v.side.First() {
+		v.store.check(v.side.Error())
+		return nil
+	}
+	return v.side
+}
+
+// Get returns a key's version as of a revision, or the newest if at is zero.
+func (v *View) Get(key string, at kv.Revision) Version {
+	v.key = rowKey(v.key[:0], key)
+	row := v.lookup(v.key)
+	if row == nil {
+		return Version{}
+	}
+	return v.rewind(key, decodeVersion(row), at)
+}
+
+// rewind goes back from a version to the one that was current at a revision.
+// It takes one seek for each bucket in which the key has been written since,
+// however many versions those hold.
+func (v *View) rewind(key string, version Version, at kv.Revision) Version {
+	for at != 0 && version.Revision > at {
+		bucket := BucketOf(version.Revision)
+		v.key = historyKey(v.key[:0], bucket, key, at+1)
+		v.high = historyKey(v.high[:0], bucket, key, version.Revision+1)
+		it := v.first(bounds{v.key, v.high})
+		if it == nil {
+			return Version{} // it replaced nothing
+		}
+		version = decodeVersion(v.value(it))
+	}
+	return version
+}
+
+// Scan yields the stored keys of a span, with their versions as Get gives them.
+// That includes some that are not live, so that a caller can bound its work.
+func (v *View) Scan(span kv.Span, at kv.Revision, reverse bool) iter.Seq2[[]byte, Version] {
+	return func(yield func([]byte, Version) bool) {
+		for key, row := range v.walk(rowBounds(span), reverse) {
+			version := decodeVersion(row)
+			if at != 0 && version.Revision > at {
+				version = v.rewind(string(key[1:]), version, at)
+			}
+			if !yield(key[1:], version) {
+				return
+			}
+		}
+	}
+}
+
+// aged returns the parts of a space that hold something of span, from before a bucket.
+func (v *View) aged(space byte, span kv.Span, before Bucket) []bounds {
+	var parts []bounds
+	end := bucketPrefix(nil, space, before)
+	for bucket := Bucket(0); bucket < before; bucket++ {
+		it := v.first(bounds{bucketPrefix(nil, space, bucket), end})
+		if it == nil {
+			break
+		}
+		bucket = Bucket(binary.BigEndian.Uint32(it.Key()[1:]))
+		if part := agedBounds(space, bucket, span); v.first(part) != nil {
+			parts = append(parts, part)
+		}
+	}
+	return parts
+}
+
+// State returns a range's replicated state, or nil.
+func (v *View) State(id kv.RangeID) []byte {
+	v.key = rangeKey(v.key[:0], stateSpace, id)
+	return v.lookup(v.key)
+}
+
+// States yields the replicated state of each range.
+func (v *View) States() iter.Seq[[]byte] {
+	return func(yield func([]byte) bool) {
+		for _, state := range v.walk(wholeSpace(stateSpace), false) {
+			if !yield(state) {
+				return
+			}
+		}
+	}
+}
+
+// RetryID names a retry record within a range.
+type RetryID struct {
+	Client   kv.ClientID
+	Revision kv.Revision
+}
+
+// Retries yields a range's retry records, each client's oldest first.
+func (v *View) Retries(id kv.RangeID) iter.Seq2[RetryID, []byte] {
+	return func(yield func(RetryID, []byte) bool) {
+		for key, record := range v.walk(rangeBounds(retrySpace, id), false) {
+			client, revision := binary.BigEndian.Uint64(key[rangePrefixBytes:]), binary.BigEndian.Uint64(key[rangePrefixBytes+8:])
+			if !yield(RetryID{Client: kv.ClientID(client), Revision: kv.Revision(revision)}, record) {
+				return
+			}
+		}
+	}
+}
+
+// NodeRecord returns a record that is the node's own, or nil. The caller may keep it.
+func (v *View) NodeRecord(name string) []byte {
+	return bytes.Clone(v.lookup(append([]byte{nodeSpace}, name...)))
+}

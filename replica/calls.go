@@ -1,0 +1,92 @@
+package replica
+
+import (
+	"time"
+
+	"github.com/rangekv/rangekv/kv"
+)
+
+// holdFor bounds how long calls wait for an election to end.
+const holdFor = time.Second
+
+// heldCalls wait while the range is between leaders, which is quicker for their
+// callers than asking again and again.
+type heldCalls struct {
+	calls []*kv.Call
+	since time.Duration
+}
+
+// Submit takes a read or a write that is routed by this replica's descriptor,
+// while it is Serving. A read's revision must not be in the future.
+func (r *Replica) Submit(call *kv.Call) {
+	switch {
+	case call.Op.IsWrite():
+		b := r.leader.queue.open()
+		b.writes, b.command.Writes = append(b.writes, call), append(b.command.Writes, &call.Request)
+		b.bytes += call.Size()
+		r.env.QueuedBytes += call.Size()
+		r.leader.meter.writes++
+	case r.Leased():
+		// A write whose stamp is asked for later is stamped above any revision
+		// that this reader can hold, so only those in flight matter.
+		r.gate.reads.Add(1)
+		r.readAfter(r.leader.queue.lastInFlight(func(b *batch) bool { return b.overlaps(&call.Request) }), call)
+	default:
+		// An entry that is proposed after the read came, and commits, shows
+		// that this replica still led.
+		r.gate.reads.Add(1)
+		r.readAfter(r.leader.queue.open(), call)
+	}
+}
+
+// Serving reports whether the replica leads, and means to go on leading.
+func (r *Replica) Serving() bool { return r.leader != nil && r.leader.handover == nil }
+
+// readAfter lets a read go once b, which may be nil, has applied.
+func (r *Replica) readAfter(b *batch, read *kv.Call) {
+	switch {
+	case b != nil:
+		b.readers = append(b.readers, read)
+		r.env.QueuedBytes += read.Size()
+	case read.RoutedBy(&r.state.Descriptor):
+		r.env.Reads = append(r.env.Reads, Read{Call: read, Ticket: r.gate.ticket(r.state.Descriptor.Span)})
+	default:
+		r.env.Redirects = append(r.env.Redirects, read)
+	}
+}
+
+// Hold keeps a call until the range has a leader. It then comes back among the
+// Released or the Redirects.
+func (r *Replica) Hold(call *kv.Call) {
+	if len(r.held.calls) == 0 {
+		r.held.since = r.env.Now
+	}
+	r.held.calls = append(r.held.calls, call)
+	r.env.QueuedBytes += call.Size()
+}
+
+func (r *Replica) takeHeld() []*kv.Call {
+	calls := r.held.calls
+	r.held.calls = nil
+	for _, call := range calls {
+		r.env.QueuedBytes -= call.Size()
+	}
+	return calls
+}
+
+// releaseHeld lets the held calls go, unless a leader is to be expected soon.
+func (r *Replica) releaseHeld() {
+	switch {
+	case len(r.held.calls) == 0:
+	case r.Serving():
+		r.env.Released = append(r.env.Released, r.takeHeld()...)
+	case r.leader == nil && (r.follower.promise.holds(r.env) || !r.quorumUp()):
+		r.env.Redirects = append(r.env.Redirects, r.takeHeld()...)
+	}
+}
+
+func (r *Replica) expireHeld() {
+	if r.env.Now-r.held.since >= holdFor {
+		r.env.Redirects = append(r.env.Redirects, r.takeHeld()...)
+	}
+}

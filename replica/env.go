@@ -1,0 +1,131 @@
+package replica
+
+import (
+	"fmt"
+	"log/slog"
+	"math/rand/v2"
+	"time"
+
+	"go.etcd.io/raft/v3"
+	"go.etcd.io/raft/v3/raftpb"
+
+	"github.com/rangekv/rangekv/internal/liveness"
+	"github.com/rangekv/rangekv/kv"
+	"github.com/rangekv/rangekv/rangestore"
+	"github.com/rangekv/rangekv/replica/eval"
+)
+
+// Env is what all the replicas of a node share. The host keeps it current.
+type Env struct {
+	Node     kv.NodeID
+	Now      time.Duration
+	Settings *kv.Settings
+	Support  *liveness.Table
+	Rand     *rand.Rand
+	Logger   *slog.Logger
+	// StoredEntries reads the entries from first through last.
+	StoredEntries func(id kv.RangeID, first, last uint64) []*raftpb.Entry
+
+	// Writing has the keys of the writes in flight.
+	Writing KeyFilter
+	// QueuedBytes counts the memory of the calls that replicas hold.
+	QueuedBytes int
+	// Elections counts the terms in which a replica has become leader.
+	Elections uint64
+
+	Effects
+}
+
+// Effects are what replicas need done. The host empties the lists.
+type Effects struct {
+	// Messages may be sent at once.
+	Messages []Message
+	// Appends are written in order, and then each is passed to Appended.
+	Appends []*Append
+	// Applies are run in order, and then each is passed to Applied.
+	Applies []*Apply
+	// Reads have waited for all that they must, and may now be served.
+	Reads []Read
+	// Redirects are calls that this replica did not and will not act on.
+	Redirects []*kv.Call
+	// Released are calls that were held, and are to be dispatched afresh.
+	Released []*kv.Call
+	// Snapshots are followers that the log can no longer catch up.
+	Snapshots []SnapshotNeed
+}
+
+// Append is a change to a replica's log and hard state.
+type Append struct {
+	Replica *Replica
+	// Sync is set if the change must be durable before Appended.
+	Sync bool
+	// Installs is set if it replaces the replica with a snapshot.
+	Installs *Snapshot
+
+	hard    *rangestore.HardState
+	entries []*raftpb.Entry
+	// The entries from dropFirst through dropLast go, unless dropLast is zero.
+	dropFirst, dropLast uint64
+	truncated           *rangestore.Position
+	responses           []*raftpb.Message
+}
+
+// Write adds the change to a batch. It runs off the loop.
+func (a *Append) Write(batch *rangestore.Batch) {
+	id := a.Replica.id
+	if a.Installs != nil {
+		// This comes first, since the hard state's commit index vouches for it.
+		batch.Ingest(a.Installs.Tables)
+	}
+	if a.hard != nil {
+		batch.SetHardState(id, *a.hard)
+	}
+	if a.dropLast != 0 {
+		batch.DeleteEntries(id, a.dropFirst, a.dropLast)
+	}
+	if a.truncated != nil {
+		batch.SetTruncated(id, *a.truncated)
+	}
+	batch.SetEntries(id, a.entries)
+}
+
+// Apply is some committed entries of a replica.
+type Apply struct {
+	Replica *Replica
+	// Applied is set by Run.
+	eval.Applied
+
+	machine   *eval.Machine
+	entries   []*raftpb.Entry
+	responses []*raftpb.Message
+}
+
+// Run adds the entries' effects to a batch. It runs off the loop.
+func (a *Apply) Run(batch *rangestore.Batch) { a.Applied = a.machine.Apply(batch, a.entries) }
+
+// Read is a read that may be served from any view pinned from now on, provided
+// that its ticket is still valid after the pinning.
+type Read struct {
+	Call   *kv.Call
+	Ticket Ticket
+}
+
+// raftLogger keeps Raft quiet unless something is wrong.
+type raftLogger struct{ log *slog.Logger }
+
+var _ raft.Logger = raftLogger{}
+
+func (raftLogger) Debug(...any)                  {}
+func (raftLogger) Debugf(string, ...any)         {}
+func (raftLogger) Info(...any)                   {}
+func (raftLogger) Infof(string, ...any)          {}
+func (l raftLogger) Warning(v ...any)            { l.Warningf("%s", fmt.Sprint(v...)) }
+func (l raftLogger) Warningf(f string, v ...any) { l.log.Debug("raft", "note", fmt.Sprintf(f, v...)) }
+func (l raftLogger) Error(v ...any)              { l.Errorf("%s", fmt.Sprint(v...)) }
+func (l raftLogger) Errorf(format string, v ...any) {
+	l.log.Error("raft", "error", fmt.Sprintf(format, v...))
+}
+func (raftLogger) Fatal(v ...any)                 { panic(fmt.Sprint(v...)) }
+func (raftLogger) Fatalf(format string, v ...any) { panic(fmt.Sprintf(format, v...)) }
+func (raftLogger) Panic(v ...any)                 { panic(fmt.Sprint(v...)) }
+func (raftLogger) Panicf(format string, v ...any) { panic(fmt.Sprintf(format, v...)) }

@@ -1,0 +1,98 @@
+package eval
+
+import (
+	"github.com/rangekv/rangekv/kv"
+	"github.com/rangekv/rangekv/split"
+)
+
+// Kind says what a command does. Kinds are stored in logs, so values never change.
+type Kind uint8
+
+// The kinds of command.
+const (
+	// Write applies users' writes, each on its own. With none it is a barrier.
+	Write Kind = 1 + iota
+	// SystemWrite applies puts and deletes to the system range, all or none.
+	// They are stamped by log index, and keep no history.
+	SystemWrite
+	// PlanSplit, PublishSplit and SettleSplit move a split through its phases.
+	PlanSplit
+	PublishSplit
+	SettleSplit
+	// Collect drops old versions and retry records.
+	Collect
+	// Checksum has each replica pin a view to digest.
+	Checksum
+)
+
+// Command is the content of one Raft entry.
+type Command struct {
+	Kind Kind
+	// Epoch is the one it was proposed in. In any other it does nothing.
+	// Writes carry their own.
+	Epoch kv.Epoch
+
+	Writes []*kv.Request
+	// Stamp is the revision of the first write. The others follow it.
+	Stamp kv.Revision
+
+	Plan split.Plan
+	// Base is the usage that the child had when its split was planned.
+	Base kv.Usage
+
+	// Horizon and RetryFloor are the revisions to collect below.
+	Horizon, RetryFloor kv.Revision
+}
+
+// Fences reports whether the command can end the range's epoch.
+func (c *Command) Fences() bool { return c.Kind == PublishSplit }
+
+// Append encodes the command.
+func (c *Command) Append(b []byte) []byte {
+	b = kv.AppendUint(kv.AppendUint(b, c.Kind), c.Epoch)
+	switch c.Kind {
+	case Write, SystemWrite:
+		b = kv.AppendCount(kv.AppendUint(b, c.Stamp), len(c.Writes))
+		for _, write := range c.Writes {
+			b = write.Append(b)
+		}
+	case PlanSplit, PublishSplit:
+		b = c.Base.Append(c.Plan.Append(b))
+	case Collect:
+		b = kv.AppendUint(kv.AppendUint(b, c.Horizon), c.RetryFloor)
+	case SettleSplit, Checksum:
+	}
+	return b
+}
+
+// minWriteBytes is less than any encoded write takes.
+const minWriteBytes = 8
+
+// DecodeCommand reads a command, whose writes share the input's memory.
+func DecodeCommand(b []byte) (Command, error) {
+	d := kv.NewDecoder(b)
+	c := Command{Kind: Kind(d.Uint()), Epoch: kv.Epoch(d.Uint())}
+	switch c.Kind {
+	case Write, SystemWrite:
+		c.Stamp = kv.Revision(d.Uint())
+		n := d.Count()
+		if n > len(b)/minWriteBytes {
+			d.Fail()
+			break
+		}
+		writes := make([]kv.Request, n)
+		c.Writes = make([]*kv.Request, n)
+		for i := range writes {
+			d.Request(&writes[i])
+			c.Writes[i] = &writes[i]
+		}
+	case PlanSplit, PublishSplit:
+		c.Plan, c.Base = split.DecodePlan(&d), d.Usage()
+	case Collect:
+		c.Horizon, c.RetryFloor = kv.Revision(d.Uint()), kv.Revision(d.Uint())
+	case SettleSplit, Checksum:
+	default:
+		d.Fail()
+	}
+	return c, d.Finish()
+}

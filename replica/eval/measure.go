@@ -1,0 +1,47 @@
+package eval
+
+import (
+	"github.com/cespare/xxhash/v2"
+
+	"github.com/rangekv/rangekv/kv"
+	"github.com/rangekv/rangekv/rangestore"
+	"github.com/rangekv/rangekv/split"
+)
+
+// These read a whole range, so they run beside applying and not within it.
+
+func countUsage(view *rangestore.View, span kv.Span) (usage kv.Usage) {
+	for key, version := range view.Scan(span, 0, false) {
+		usage = usage.Plus(usageOf(len(key), version))
+	}
+	return usage
+}
+
+// Middle returns the key at the middle byte of a range, or "" if it has fewer than two.
+func Middle(view *rangestore.View, state *State) string {
+	return split.Middle(func(yield func([]byte, int64) bool) {
+		for key, version := range view.Scan(state.Descriptor.Span, 0, false) {
+			if version.Live() && !yield(key, usageOf(len(key), version).Bytes) {
+				return
+			}
+		}
+	}, state.Usage.Bytes)
+}
+
+// ChildBase returns the usage that the child of a planned split had at the plan.
+func ChildBase(view *rangestore.View, state *State) kv.Usage {
+	child := kv.Span{Start: state.Change.Plan.Key, End: state.Descriptor.Span.End}
+	return countUsage(view, child).Minus(state.Change.Captured)
+}
+
+// Digest sums up everything replicated of a range.
+func Digest(view *rangestore.View, state *State) kv.Digest {
+	sum := xxhash.New()
+	dump := view.Dump(state.Descriptor.ID, state.Descriptor.Span)
+	for last := false; !last; {
+		var chunk []byte
+		chunk, last = dump.Next(PageBytes)
+		_, _ = sum.Write(chunk) // it never fails
+	}
+	return kv.Digest{Sum: sum.Sum64(), Counted: countUsage(view, state.Descriptor.Span), Recorded: state.Usage}
+}

@@ -1,0 +1,105 @@
+package eval
+
+import (
+	"fmt"
+
+	"github.com/rangekv/rangekv/kv"
+	"github.com/rangekv/rangekv/rangestore"
+	"github.com/rangekv/rangekv/split"
+)
+
+// Birth is the entry that a new range pretends to have applied. Being above
+// zero, it makes Raft send a snapshot to a replica that has no data.
+var Birth = rangestore.Position{Index: 10, Term: 5}
+
+// State is what a range's replicas agree on, besides its keys and retry records.
+type State struct {
+	Descriptor kv.Descriptor
+	Applied    rangestore.Position
+	Usage      kv.Usage
+	History    History
+	Retries    RetryAges
+	Change     split.Change
+}
+
+// History says which old versions a range has.
+type History struct {
+	// Horizon is the oldest revision that can be read.
+	Horizon kv.Revision
+	// Oldest and Newest bound the buckets that hold history. Both are zero if none does.
+	Oldest, Newest rangestore.Bucket
+}
+
+func (h *History) add(revision kv.Revision) {
+	if h.Newest = rangestore.BucketOf(revision); h.Oldest == 0 {
+		h.Oldest = h.Newest
+	}
+}
+
+// RetryAges says which retry records a range has.
+type RetryAges struct {
+	// Floor is the revision below which results have been forgotten.
+	Floor kv.Revision
+	// Oldest is at or below the revision of every record, or zero if there is none.
+	Oldest kv.Revision
+}
+
+// Create stores a new range, whose state has everything but Applied.
+func Create(batch *rangestore.Batch, state State) State {
+	state.Applied = Birth
+	batch.SetState(state.Descriptor.ID, state.Append(nil))
+	batch.SetTruncated(state.Descriptor.ID, Birth)
+	return state
+}
+
+// Append encodes the state.
+func (s *State) Append(b []byte) []byte {
+	b = s.Descriptor.Append(b)
+	b = kv.AppendUint(kv.AppendUint(b, s.Applied.Index), s.Applied.Term)
+	b = s.Usage.Append(b)
+	b = kv.AppendUint(kv.AppendUint(kv.AppendUint(b, s.History.Horizon), s.History.Oldest), s.History.Newest)
+	b = kv.AppendUint(kv.AppendUint(b, s.Retries.Floor), s.Retries.Oldest)
+	return s.Change.Append(b)
+}
+
+// DecodeState reads a state that outlives the input.
+func DecodeState(b []byte) (State, error) {
+	d := kv.NewDecoder(b)
+	s := State{
+		Descriptor: d.Descriptor(),
+		Applied:    rangestore.Position{Index: d.Uint(), Term: d.Uint()},
+		Usage:      d.Usage(),
+		History: History{
+			Horizon: kv.Revision(d.Uint()), Oldest: rangestore.Bucket(d.Uint()), Newest: rangestore.Bucket(d.Uint()),
+		},
+		Retries: RetryAges{Floor: kv.Revision(d.Uint()), Oldest: kv.Revision(d.Uint())},
+		Change:  split.DecodeChange(&d),
+	}
+	return s, d.Finish()
+}
+
+// LoadState returns a range's state in a view, if it has one.
+func LoadState(view *rangestore.View, id kv.RangeID) (State, bool) {
+	stored := view.State(id)
+	if stored == nil {
+		return State{}, false
+	}
+	return mustDecodeState(stored), true
+}
+
+// LoadStates returns the state of every range in a view.
+func LoadStates(view *rangestore.View) []State {
+	var states []State
+	for stored := range view.States() {
+		states = append(states, mustDecodeState(stored))
+	}
+	return states
+}
+
+func mustDecodeState(stored []byte) State {
+	state, err := DecodeState(stored)
+	if err != nil {
+		panic(fmt.Sprintf("stored range state %x: %v", stored, err))
+	}
+	return state
+}

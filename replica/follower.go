@@ -1,0 +1,158 @@
+package replica
+
+import (
+	"time"
+
+	"go.etcd.io/raft/v3/raftpb"
+
+	"github.com/rangekv/rangekv/kv"
+)
+
+const (
+	// campaignStagger separates the first campaigns of replicas that lose their
+	// leader together.
+	campaignStagger = 40 * time.Millisecond
+	// campaignRetry is the least wait for an election to end. It grows with failures.
+	campaignRetry = 100 * time.Millisecond
+
+	// transferContext is how Raft marks the votes that a leader asked for.
+	transferContext = "CampaignTransfer"
+)
+
+// follower is a replica's state while it does not lead.
+type follower struct {
+	promise promise
+	// contact is whoever sent the last message. An empty replica knows no one else.
+	contact kv.Replica
+
+	campaignAt time.Duration
+	campaigns  int
+
+	// target is the commit index that the leader had when it was first heard.
+	target uint64
+	// needless is how far the leader has truncated its log.
+	needless uint64
+}
+
+// promise is a follower's word not to help replace the leader of a term. It is
+// kept apart from Raft, whose own guard counts ticks and yields to any higher term.
+type promise struct {
+	node   kv.NodeID
+	term   uint64
+	number uint64
+}
+
+func (p promise) holds(env *Env) bool {
+	return p.number != 0 && env.Support.Peer(p.node).Given(env.Now) == p.number
+}
+
+func (r *Replica) nodeOf(raftID uint64) kv.NodeID {
+	if id := kv.ReplicaID(raftID); id != r.follower.contact.ID {
+		return r.state.Descriptor.NodeOf(id)
+	}
+	return r.follower.contact.Node
+}
+
+// stepFromLeader ignores a node that has no support, whose messages would
+// otherwise keep breaking off the campaigns to replace it.
+func (r *Replica) stepFromLeader(m Message) {
+	f, term := &r.follower, m.Raft.GetTerm()
+	number := r.env.Support.Peer(m.Peer).Given(r.env.Now)
+	if number == 0 {
+		return
+	}
+	next := promise{node: m.Peer, term: term, number: number}
+	current := f.promise == next || term >= r.group.BasicStatus().GetTerm()
+	f.contact = kv.Replica{ID: kv.ReplicaID(m.Raft.GetFrom()), Node: m.Peer}
+	r.step(m.Raft)
+	switch {
+	case !current:
+	case m.Raft.GetType() == raftpb.MsgTimeoutNow:
+		f.promise = promise{}
+		r.postponeCampaign()
+	case f.promise != next:
+		f.promise, f.target, f.campaigns = next, m.Commit, 0
+		fallthrough
+	default:
+		f.needless = max(f.needless, m.Needless)
+	}
+}
+
+// mayVote decides whether Raft is to see a request for a vote.
+func (r *Replica) mayVote(m Message) bool {
+	f, newer := &r.follower, m.Raft.GetTerm() > r.follower.promise.term
+	switch {
+	case string(m.Raft.GetContext()) == transferContext:
+		// The leader gave up its lease before it asked for this election.
+	case r.leader != nil && r.quorumUp():
+		r.leader.remind(r.env, m.Peer)
+		return false
+	case r.env.Now < r.env.Support.QuietUntil():
+		return false
+	case f.promise.holds(r.env) && (m.Peer != f.promise.node || !newer):
+		// Only the leader itself, by standing again, ends a promise early.
+		return false
+	}
+	if newer {
+		f.promise = promise{}
+	}
+	if m.Raft.GetType() == raftpb.MsgVote || m.Raft.GetIndex() >= r.log.last() {
+		r.postponeCampaign() // the candidate may well win
+	}
+	return true
+}
+
+// reconsiderLeader schedules an election if the promise has lapsed.
+func (r *Replica) reconsiderLeader() {
+	f := &r.follower
+	f.campaigns = 0
+	if f.promise.number != 0 && !f.promise.holds(r.env) {
+		f.promise = promise{}
+		f.campaignAt = r.env.Now + r.stagger()
+	} else {
+		f.campaignAt = max(min(f.campaignAt, r.env.Now+2*campaignRetry), r.env.Now+r.stagger())
+	}
+}
+
+// stagger gives the replicas that are up their turns in the descriptor's
+// order, so that a small cluster's leaders tend to land with the oracle.
+func (r *Replica) stagger() (wait time.Duration) {
+	for _, replica := range r.state.Descriptor.Replicas {
+		if replica.Node == r.env.Node {
+			break
+		}
+		if r.nodeUp(replica.Node) {
+			wait += campaignStagger
+		}
+	}
+	return wait
+}
+
+func (r *Replica) postponeCampaign() {
+	wait := campaignRetry << min(r.follower.campaigns/2, 4)
+	r.follower.campaignAt = r.env.Now + wait + r.stagger() + time.Duration(r.env.Rand.Int64N(int64(wait)))
+}
+
+func (r *Replica) shouldCampaign() bool {
+	return r.HasData() && !r.follower.promise.holds(r.env) && r.quorumUp() && !r.env.Support.Stopping
+}
+
+func (r *Replica) tickFollower() {
+	f := &r.follower
+	if r.env.Now < max(f.campaignAt, r.env.Support.QuietUntil()+r.stagger()) || !r.shouldCampaign() {
+		return
+	}
+	f.promise = promise{}
+	r.postponeCampaign()
+	f.campaigns++
+	_ = r.group.Campaign() // it has no error to give
+}
+
+// CaughtUp reports whether the replica has a leader, and has applied all that
+// was committed when it found it.
+func (r *Replica) CaughtUp() bool {
+	if r.leader != nil {
+		return r.Ready()
+	}
+	return r.HasData() && r.follower.promise.holds(r.env) && r.state.Applied.Index >= r.follower.target
+}

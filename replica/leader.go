@@ -1,0 +1,213 @@
+package replica
+
+import (
+	"time"
+
+	"go.etcd.io/raft/v3"
+	"go.etcd.io/raft/v3/raftpb"
+	"go.etcd.io/raft/v3/tracker"
+
+	"github.com/rangekv/rangekv/internal/liveness"
+	"github.com/rangekv/rangekv/kv"
+)
+
+// liveLogFactor is how many times range.max_bytes of log a leader keeps for a
+// follower that is up. For one that is down it keeps one. Past that, a snapshot
+// is cheaper than the log.
+const liveLogFactor = 4
+
+// leader is a replica's state for one term in which it leads.
+type leader struct {
+	term  uint64
+	acks  map[kv.NodeID]ack
+	queue queue
+	meter meter
+	// handover is the transfer of leadership under way, if there is one.
+	handover *handover
+
+	// awake is set while a follower may lack something. Only then are Raft
+	// heartbeats sent, the next at beatAt.
+	awake  bool
+	beatAt time.Duration
+	// supportedAt is when a quorum was last seen to be up.
+	supportedAt time.Duration
+	// grantStale is set when acks has changed since the gate's grant was made.
+	grantStale bool
+}
+
+// ack is what a follower last said in this term.
+type ack struct {
+	support uint64
+	commit  uint64
+}
+
+func (l *leader) acknowledged(m Message) {
+	old := l.acks[m.Peer]
+	l.acks[m.Peer] = ack{support: max(old.support, m.Support), commit: m.Commit}
+	l.grantStale = l.grantStale || m.Support > old.support
+}
+
+func (l *leader) wake(env *Env) {
+	if !l.awake {
+		l.awake, l.beatAt, l.supportedAt = true, env.Now+liveness.Interval(env.Settings.Lease), env.Now
+	}
+}
+
+func (l *leader) beatNow(env *Env) {
+	l.wake(env)
+	l.beatAt = env.Now
+}
+
+// remind makes sure that a follower which has lost sight of its leader hears from it.
+func (l *leader) remind(env *Env, node kv.NodeID) {
+	l.acks[node] = ack{support: l.acks[node].support}
+	l.beatNow(env)
+}
+
+func (r *Replica) takeOffice(term uint64) {
+	r.leader = &leader{term: term, acks: map[kv.NodeID]ack{}, meter: meter{since: r.env.Now, reads: r.gate.reads.Load()}}
+	r.leader.wake(r.env)
+	r.follower = follower{}
+	r.env.Elections++
+}
+
+func (r *Replica) resign() {
+	r.gate.shut()
+	l := r.leader
+	r.leader = nil
+	r.abandon(&l.queue)
+	r.postponeCampaign()
+}
+
+// stepDown ends the term from the inside. Raft has no call for that, but the
+// first quorum check marks every follower inactive and the second then fails.
+func (r *Replica) stepDown() {
+	for range 2 {
+		r.step(&raftpb.Message{Type: raftpb.MsgCheckQuorum.Enum(), From: new(raft.LocalAppendThread)})
+	}
+}
+
+// Term returns the term that the replica leads in, or zero.
+func (r *Replica) Term() uint64 {
+	if r.leader == nil {
+		return 0
+	}
+	return r.leader.term
+}
+
+// Ready reports whether the replica leads and has applied an entry of its own
+// term, and so everything that its predecessors acknowledged.
+func (r *Replica) Ready() bool { return r.leader != nil && r.state.Applied.Term == r.leader.term }
+
+// Leased reports whether no other replica can be leading now.
+func (r *Replica) Leased() bool {
+	if !r.mayLease() {
+		return false
+	}
+	if grant := r.gate.grant.Load(); grant != nil && !r.leader.grantStale {
+		return grant.lease.valid(r.env.Now)
+	}
+	return r.lease().valid(r.env.Now)
+}
+
+func (r *Replica) mayLease() bool {
+	return r.Ready() && (r.leader.handover == nil || !r.leader.handover.sent)
+}
+
+func (r *Replica) lease() lease {
+	l := lease{needed: r.state.Descriptor.Quorum() - 1}
+	for _, replica := range r.state.Descriptor.Replicas {
+		if number := r.leader.acks[replica.Node].support; number != 0 {
+			l.backers = append(l.backers, backer{peer: r.env.Support.Peer(replica.Node), number: number})
+		}
+	}
+	return l
+}
+
+// publishGrant lets other goroutines serve reads, if they may.
+func (r *Replica) publishGrant() {
+	l := r.leader
+	if (l.grantStale || r.gate.grant.Load() == nil) && r.mayLease() && l.queue.fence() == nil {
+		r.gate.open(r.state.Descriptor, r.lease())
+		l.grantStale = false
+	}
+}
+
+func (r *Replica) tickLeader() {
+	l, now := r.leader, r.env.Now
+	up := r.quorumUp()
+	if up {
+		l.supportedAt = now
+	}
+	if now-l.supportedAt > r.env.Settings.Lease {
+		r.stepDown() // so that its callers look elsewhere
+		return
+	}
+	if r.expireHandover(); r.leader == nil || now < l.beatAt {
+		return
+	}
+	l.beatAt = now + liveness.Interval(r.env.Settings.Lease)
+	r.truncateLog()
+	if l.awake = !up || r.followerLacks(); l.awake {
+		r.group.Tick()
+	}
+}
+
+// followerLacks reports whether a follower that is up lacks an entry, the
+// commit index, or a promise that counts. Raft resends nothing unprompted.
+func (r *Replica) followerLacks() (lacks bool) {
+	r.eachFollower(func(node kv.NodeID, progress tracker.Progress) {
+		if peer, ack := r.env.Support.Peer(node), r.leader.acks[node]; peer.Up(r.env.Now) {
+			lacks = lacks || progress.State != tracker.StateReplicate || progress.Match < r.log.last() ||
+				ack.commit < r.log.last() || ack.support != peer.Received(r.env.Now)
+		}
+	})
+	return lacks
+}
+
+// lowestNeeded returns the index after which some follower is worth keeping the log for.
+func (r *Replica) lowestNeeded() uint64 {
+	lowest := r.log.last()
+	r.eachFollower(func(node kv.NodeID, progress tracker.Progress) {
+		has, limit := max(progress.Match, progress.PendingSnapshot), r.env.Settings.RangeMaxBytes
+		if progress.State == tracker.StateProbe {
+			has = max(has, progress.Next-1)
+		}
+		if r.nodeUp(node) {
+			limit *= liveLogFactor
+		}
+		if progress.Match == 0 && progress.PendingSnapshot == 0 {
+			has = r.log.truncated.Index // nothing is known of it in this term
+		}
+		if has >= r.log.truncated.Index && r.log.bytesAfter(has) <= limit {
+			lowest = min(lowest, has)
+		}
+	})
+	return lowest
+}
+
+func (r *Replica) eachFollower(visit func(kv.NodeID, tracker.Progress)) {
+	r.group.WithProgress(func(id uint64, _ raft.ProgressType, progress tracker.Progress) {
+		if kv.ReplicaID(id) != r.hard.Replica {
+			visit(r.state.Descriptor.NodeOf(kv.ReplicaID(id)), progress)
+		}
+	})
+}
+
+// meter measures a leader's load.
+type meter struct {
+	since time.Duration
+	// reads is the gate's count at since, and writes counts from since.
+	reads, writes uint64
+	load          kv.Load
+}
+
+// SampleLoad returns a leader's load since the last sample.
+func (r *Replica) SampleLoad() kv.Load {
+	m, reads := &r.leader.meter, r.gate.reads.Load()
+	if seconds := (r.env.Now - m.since).Seconds(); seconds > 0 {
+		load := kv.Load{Reads: float64(reads-m.reads) / seconds, Writes: float64(m.writes) / seconds}
+		*m = meter{since: r.env.Now, reads: reads, load: load}
+	}
+	return m.load
+}

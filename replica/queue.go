@@ -1,0 +1,201 @@
+package replica
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/rangekv/rangekv/kv"
+	"github.com/rangekv/rangekv/replica/eval"
+)
+
+const (
+	// maxBatchBytes is the size at which a batch takes no more writes.
+	maxBatchBytes = 1 << 20
+	// A batch that could still grow waits while this many are in flight. That,
+	// and no timer, is what makes batches large under load.
+	openBatchWindow = 2
+	fullBatchWindow = 8
+)
+
+// queue puts a leader's commands in one order. A batch waits, then is in
+// flight from when its stamp is asked for, and is done when it has applied.
+type queue struct {
+	waiting  []*batch
+	inFlight []*batch
+	// proposed counts the batches in flight that Raft has.
+	proposed int
+}
+
+// batch is one Raft entry in the making.
+type batch struct {
+	command eval.Command
+	// writes are the calls of a Write's writes.
+	writes []*kv.Call
+	// readers may read once it has applied.
+	readers []*kv.Call
+	bytes   int
+	// then, if set, gets the outcome, or nil if that will never be known here.
+	then func(*eval.Outcome)
+}
+
+func (b *batch) unstamped() bool { return len(b.writes) > 0 && b.command.Stamp == 0 }
+
+func (b *batch) full() bool { return b.bytes >= maxBatchBytes }
+
+func (b *batch) overlaps(read *kv.Request) bool {
+	if read.Op == kv.OpGet {
+		return b.command.Fences() || slices.ContainsFunc(b.writes, func(w *kv.Call) bool { return w.Key == read.Key })
+	}
+	span := read.Span()
+	return b.command.Fences() || slices.ContainsFunc(b.writes, func(w *kv.Call) bool { return span.Contains(w.Key) })
+}
+
+// lastInFlight returns the last matching batch in flight, or nil.
+func (q *queue) lastInFlight(match func(*batch) bool) *batch {
+	for _, b := range slices.Backward(q.inFlight) {
+		if match(b) {
+			return b
+		}
+	}
+	return nil
+}
+
+func (q *queue) fence() *batch {
+	return q.lastInFlight(func(b *batch) bool { return b.command.Fences() })
+}
+
+// open returns a waiting batch that can take a write.
+func (q *queue) open() *batch {
+	if n := len(q.waiting); n == 0 || q.waiting[n-1].command.Kind != eval.Write || q.waiting[n-1].full() {
+		q.waiting = append(q.waiting, &batch{command: eval.Command{Kind: eval.Write}})
+	}
+	return q.waiting[len(q.waiting)-1]
+}
+
+func (q *queue) launch() *batch {
+	b := q.waiting[0]
+	q.waiting[0], q.waiting = nil, q.waiting[1:]
+	q.inFlight = append(q.inFlight, b)
+	return b
+}
+
+// Propose queues a command in the current epoch. The replica must lead. Then
+// is called once, with nil if the leadership ends first.
+func (r *Replica) Propose(command eval.Command, then func(*eval.Outcome)) {
+	command.Epoch = r.state.Descriptor.Epoch
+	r.leader.queue.waiting = append(r.leader.queue.waiting, &batch{command: command, then: then})
+}
+
+// WantsStamp reports whether BeginStamp has writes to stamp.
+func (r *Replica) WantsStamp() bool {
+	if r.leader == nil || r.leader.handover != nil || len(r.leader.queue.waiting) == 0 {
+		return false
+	}
+	q := &r.leader.queue
+	next := q.waiting[0]
+	return next.unstamped() && (len(q.inFlight) < openBatchWindow || next.full() && len(q.inFlight) < fullBatchWindow)
+}
+
+// BeginStamp puts the next batch of writes in flight, so that reads wait for
+// it. The caller then asks the oracle for count revisions, and passes the first
+// to stamp. If the term has ended by then, the batch is no longer in any queue.
+func (r *Replica) BeginStamp() (count int, stamp func(first kv.Revision)) {
+	b := r.leader.queue.launch()
+	r.markWriting(b, 1)
+	return len(b.writes), func(first kv.Revision) { b.command.Stamp = first }
+}
+
+func (r *Replica) markWriting(b *batch, delta int32) {
+	if len(b.writes) == 0 {
+		return
+	}
+	for _, w := range b.writes {
+		r.env.Writing.slot(w.Key).Add(delta)
+	}
+	r.gate.writing.Add(delta)
+}
+
+// proposeReady gives Raft, in order, the batches that have what they need.
+func (r *Replica) proposeReady() {
+	q := &r.leader.queue
+	for r.leader.handover == nil && len(q.waiting) > 0 && !q.waiting[0].unstamped() {
+		if q.launch().command.Fences() {
+			r.gate.shut()
+		}
+	}
+	for ; q.proposed < len(q.inFlight) && !q.inFlight[q.proposed].unstamped(); q.proposed++ {
+		b := q.inFlight[q.proposed]
+		if err := r.group.Propose(b.command.Append(make([]byte, 0, b.bytes+64))); err != nil {
+			panic(fmt.Sprintf("the leader of %v cannot propose: %v", r.state.Descriptor, err))
+		}
+		r.leader.wake(r.env)
+	}
+}
+
+// finish answers the batches that have applied. A leader's entries of its own
+// term are exactly the batches that it proposed, in order.
+func (r *Replica) finish(outcomes []eval.Outcome) {
+	l := r.leader
+	for i := range outcomes {
+		if outcomes[i].Entry.Term != l.term {
+			continue
+		}
+		b := l.queue.inFlight[0]
+		l.queue.inFlight[0], l.queue.inFlight = nil, l.queue.inFlight[1:]
+		l.queue.proposed--
+		r.markWriting(b, -1)
+		r.release(b)
+		for j, result := range outcomes[i].Results {
+			r.answerWrite(b.writes[j], result)
+		}
+		for _, read := range b.readers {
+			r.readAfter(l.queue.fence(), read)
+		}
+		if b.then != nil {
+			b.then(&outcomes[i])
+		}
+	}
+}
+
+func (r *Replica) answerWrite(call *kv.Call, result eval.Result) {
+	reply := kv.Reply{Code: result.Code, Revision: result.Revision, Number: result.Number}
+	switch result.Code {
+	case kv.Redirect:
+		r.env.Redirects = append(r.env.Redirects, call)
+		return
+	case kv.Forgotten:
+		reply.Value = fmt.Appendf(nil, "range %d keeps no results from that long ago", r.id)
+	default:
+	}
+	call.Answer(reply)
+}
+
+// abandon answers everything in the queue of a term that has ended.
+func (r *Replica) abandon(q *queue) {
+	for i, b := range slices.Concat(q.inFlight, q.waiting) {
+		if i < len(q.inFlight) {
+			r.markWriting(b, -1)
+		}
+		r.release(b)
+		for _, write := range b.writes {
+			if i < q.proposed {
+				write.Fail(kv.Errorf(kv.UnknownOutcome, "node %d stopped leading range %d during the write", r.env.Node, r.id))
+			} else {
+				r.Hold(write)
+			}
+		}
+		for _, read := range b.readers {
+			r.Hold(read)
+		}
+		if b.then != nil {
+			b.then(nil)
+		}
+	}
+}
+
+func (r *Replica) release(b *batch) {
+	r.env.QueuedBytes -= b.bytes
+	for _, read := range b.readers {
+		r.env.QueuedBytes -= read.Size()
+	}
+}
