@@ -176,9 +176,9 @@ func (l *loader) outcome() error {
 	}
 	code, recordsIn := kv.CodeOf(l.stop.err), l.recordsIn.Load()
 	tally := count(recordsIn, "record") + " imported"
-	switch {
-	case recordsIn == 0:
-	case recordsIn == l.taken:
+	switch recordsIn {
+	case 0:
+	case l.taken:
 		tally += ": all before that line, and none from it on"
 	default:
 		tally += fmt.Sprintf(": all before that line, and any others from up to line %d", l.lastLine)

@@ -67,7 +67,7 @@ func newRoot() *cobra.Command {
 	root.Flags().Bool("json", false, "")
 	root.Flags().Lookup("json").Hidden = true
 
-	addGroup(root, "Run a cluster:", initCommand())
+	addGroup(root, "Run a cluster:", devCommand(), startCommand(), initCommand())
 	addGroup(root, "Read and write:",
 		putCommand(), getCommand(), delCommand(), incrCommand(), scanCommand(), importCommand(), exportCommand())
 	addGroup(root, "Inspect:", statusCommand(), nodesCommand(), rangesCommand(), locateCommand(), checkCommand())
