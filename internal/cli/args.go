@@ -31,6 +31,7 @@ func keepNegativeNumbers(root *cobra.Command, args []string) []string {
 	if err != nil || !slices.ContainsFunc(rest, negativeNumber.MatchString) {
 		return args
 	}
+	path := strings.Fields(cmd.CommandPath())[1:]
 	var flags, plain []string
 	for len(rest) > 0 {
 		arg, taken := rest[0], 1
@@ -42,11 +43,11 @@ func keepNegativeNumbers(root *cobra.Command, args []string) []string {
 		case flag == nil || flag.NoOptDefVal != "":
 			flags = append(flags, arg)
 		case len(rest) == 1:
-			return args // the flag lacks its value, and must not take the "--"
+			return append(path, arg) // the flag lacks its value, and must not take the "--"
 		default:
 			flags, taken = append(flags, arg, rest[1]), 2
 		}
 		rest = rest[taken:]
 	}
-	return slices.Concat(strings.Fields(cmd.CommandPath())[1:], flags, []string{"--"}, plain)
+	return slices.Concat(path, flags, []string{"--"}, plain)
 }

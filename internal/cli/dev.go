@@ -31,7 +31,7 @@ func devCommand() *cobra.Command {
 				}
 				return err
 			}
-			node.TuneRuntime(config.Memory)
+			node.TuneRuntime(max(config.Memory, int64(config.Nodes)*node.MinMemory))
 			fmt.Fprint(cmd.OutOrStdout(), devWelcome(shellName(os.Args[0]), config.Dir, cluster.Addrs(), cluster.HTTPAddrs()))
 			return serve(cmd.Context(), cluster, config.Logger)
 		},

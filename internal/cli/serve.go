@@ -3,6 +3,7 @@ package cli
 import (
 	"context"
 	"errors"
+	"fmt"
 	"log/slog"
 
 	"github.com/spf13/cobra"
@@ -46,8 +47,8 @@ func (m *memoryFlag) String() string {
 
 func (m *memoryFlag) Set(text string) error {
 	bytes, err := kv.ParseBytes(text)
-	if err != nil || bytes == 0 {
-		return errors.New("give a size, as in 2GiB")
+	if err != nil || bytes < node.MinMemory {
+		return fmt.Errorf("give a size of at least %s, as in 2GiB", formatSize(node.MinMemory))
 	}
 	*m = memoryFlag(bytes)
 	return nil

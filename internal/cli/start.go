@@ -4,6 +4,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/rangekv/rangekv/internal/node"
+	"github.com/rangekv/rangekv/kv"
 )
 
 func startCommand() *cobra.Command {
@@ -17,6 +18,9 @@ func startCommand() *cobra.Command {
 			"On SIGTERM or Ctrl-C it hands its leadership over and exits.",
 		Args: argCount(0, 0),
 		RunE: func(cmd *cobra.Command, _ []string) error {
+			if config.Weight == 0 { // which a Config takes for the default
+				return kv.Errorf(kv.Invalid, "the weight is 0: give a number above 0")
+			}
 			for _, list := range join {
 				config.Join = append(config.Join, splitAddrs(list)...)
 			}
