@@ -1,0 +1,148 @@
+package history
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"math"
+	"slices"
+	"strconv"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/anishathalye/porcupine"
+
+	"github.com/rangekv/rangekv/kv"
+)
+
+// History is a record of concurrent operations. It is safe for concurrent use.
+type History struct {
+	mu sync.Mutex
+	// clock counts events, since equal times would count as concurrent.
+	clock      int64
+	operations map[int][]porcupine.Operation
+	counts     Counts
+}
+
+// Counts sum up a history.
+type Counts struct {
+	// Known operations were answered, Unknown ones are writes left in doubt,
+	// and Failed ones had no effect.
+	Known, Unknown, Failed int
+}
+
+// Begin records that an operation is called now. End records its return.
+func (h *History) Begin(caller int, in Input) (end func(Output)) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	h.clock++
+	op := porcupine.Operation{ClientId: caller, Input: in, Call: h.clock}
+	return func(out Output) {
+		h.mu.Lock()
+		defer h.mu.Unlock()
+		h.clock++
+		op.Output, op.Return = out, h.clock
+		switch out.Code {
+		case kv.Unavailable, kv.Overloaded, kv.HistoryGone:
+			// If a write that failed is ever seen, no operation explains it.
+			h.counts.Failed++
+			return
+		case kv.UnknownOutcome:
+			h.counts.Unknown++
+			op.Return = math.MaxInt64
+		default:
+			h.counts.Known++
+		}
+		if h.operations == nil {
+			h.operations = map[int][]porcupine.Operation{}
+		}
+		h.operations[in.Group] = append(h.operations[in.Group], op)
+	}
+}
+
+// Counts returns the operations that have ended so far.
+func (h *History) Counts() Counts {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	return h.counts
+}
+
+// Check returns an error unless the history is shown to be linearizable. Every
+// operation must have ended. A checker that runs out of time is no pass.
+func (h *History) Check(timeout time.Duration) error {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	for _, group := range slices.Sorted(maps.Keys(h.operations)) {
+		operations := h.operations[group]
+		switch result, info := porcupine.CheckOperationsVerbose(model, operations, timeout); result {
+		case porcupine.Ok:
+		case porcupine.Unknown:
+			return fmt.Errorf("group %d: the checker ran out of time on %d operations", group, len(operations))
+		default:
+			return fmt.Errorf("group %d is not linearizable:\n%s", group, explain(operations, info))
+		}
+	}
+	return nil
+}
+
+// explain lists the operations around the point that the checker could not pass.
+func explain(operations []porcupine.Operation, info porcupine.LinearizationInfo) string {
+	var reached int64
+	for _, partial := range info.PartialLinearizationsOperations()[0] {
+		for _, op := range partial {
+			reached = max(reached, op.Call)
+		}
+	}
+	slices.SortFunc(operations, func(a, b porcupine.Operation) int { return cmp.Compare(a.Call, b.Call) })
+	at := slices.IndexFunc(operations, func(op porcupine.Operation) bool { return op.Call >= reached })
+	var text strings.Builder
+	for _, op := range operations[max(at-15, 0):min(at+10, len(operations))] {
+		in, out := op.Input.(Input), op.Output.(Output)
+		fmt.Fprintf(&text, "  [%d,%d] caller %d op %d slot %d %.10q if(%v %.10q) -> %v %d",
+			op.Call, op.Return, op.ClientId, in.Op, in.Slot, in.Value, in.Conditional, in.Expected, out.Code, out.Number)
+		for _, row := range out.Rows {
+			fmt.Fprintf(&text, " %s=%.10q", row.Key, row.Value)
+		}
+		text.WriteByte('\n')
+	}
+	return text.String()
+}
+
+// group is the model's state: each key's value, or "" if it is absent.
+type group [GroupKeys]string
+
+var model = porcupine.Model{
+	Init: func() any { return group{} },
+	Step: func(state, input, output any) (bool, any) {
+		g, in, got := state.(group), input.(Input), output.(Output)
+		want := g.apply(in)
+		return got.Code == kv.UnknownOutcome || got.Code == want.Code && got.Number == want.Number &&
+			slices.EqualFunc(got.Rows, want.Rows, func(a, b kv.Row) bool { return a.Key == b.Key && string(a.Value) == string(b.Value) }), g
+	},
+}
+
+func (g *group) apply(in Input) (out Output) {
+	switch {
+	case in.Op == kv.OpScan || in.Op == kv.OpGet:
+		for slot, value := range g {
+			if value != "" && (in.Op == kv.OpScan || slot == in.Slot) {
+				out.Rows = append(out.Rows, kv.Row{Key: Key(in.Group, slot), Value: []byte(value)})
+			}
+		}
+		if in.Reverse {
+			slices.Reverse(out.Rows)
+		}
+		if in.Op == kv.OpGet && out.Rows == nil {
+			out.Code = kv.NotFound
+		}
+	case in.Conditional && g[in.Slot] != in.Expected:
+		out.Code = kv.ConditionFailed
+	case in.Op == kv.OpIncr:
+		n, _ := strconv.ParseInt(g[in.Slot], 10, 64) // an absent counter is 0
+		out.Number, g[in.Slot] = n+1, strconv.FormatInt(n+1, 10)
+	default:
+		g[in.Slot] = in.Value
+	}
+	return out
+}

@@ -1,0 +1,137 @@
+package sim
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/rangekv/rangekv/kv"
+	"github.com/rangekv/rangekv/replica/eval"
+)
+
+// Replicas returns the node's replicas in key order, or none if it is down.
+func (n *Node) Replicas() []kv.ReplicaStatus {
+	if !n.Up() {
+		return nil
+	}
+	return n.Host.Replicas()
+}
+
+// Replica returns the node's replica that holds a point.
+func (n *Node) Replica(p kv.Point) (kv.ReplicaStatus, bool) {
+	for _, status := range n.Replicas() {
+		if status.Span.Holds(p) {
+			return status, true
+		}
+	}
+	return kv.ReplicaStatus{}, false
+}
+
+// Leader returns the node that leads the range of a stored key in the newest
+// epoch and term, or nil.
+func (c *Cluster) Leader(key string) (leader *Node) {
+	var best kv.ReplicaStatus
+	for _, n := range c.Nodes {
+		status, ok := n.Replica(kv.Point{Key: key})
+		if ok && status.Leading && (status.Epoch > best.Epoch || status.Epoch == best.Epoch && status.Term > best.Term) {
+			leader, best = n, status
+		}
+	}
+	return leader
+}
+
+// RunUntilReady runs until every node that is up is ready.
+func (c *Cluster) RunUntilReady() {
+	c.t.Helper()
+	c.RunUntil("every node is ready", func() bool {
+		return !slices.ContainsFunc(c.Nodes, func(n *Node) bool { return n.Up() && n.Host.Readiness() != nil })
+	})
+}
+
+// Describe lists every node's replicas.
+func (c *Cluster) Describe() string {
+	var text strings.Builder
+	for _, n := range c.Nodes {
+		if !n.Up() {
+			fmt.Fprintf(&text, "node %d is down\n", n.ID)
+			continue
+		}
+		fmt.Fprintf(&text, "node %d: %v\n", n.ID, n.Host.Readiness())
+		for _, r := range n.Replicas() {
+			fmt.Fprintf(&text, "  %v %v on %v leader=%d term=%d applied=%d\n", r.Descriptor, r.State, r.Nodes(), r.Leader, r.Term, r.Applied)
+		}
+	}
+	return text.String()
+}
+
+const settlePoll = 200 * time.Millisecond
+
+// CheckSettled runs until no range has work left, and then fails the test
+// unless the directory tiles the keys and every range's replicas are equal.
+// Every node must be up.
+func (c *Cluster) CheckSettled() {
+	c.t.Helper()
+	client := c.NewClient()
+	var directory []kv.Route
+	for deadline := c.now + patience; ; c.Run(c.Between(0, settlePoll)) {
+		directory = client.Do(kv.Request{Op: kv.OpLookup, Key: kv.SystemKeyspace.Key("")}).Routes
+		if c.settled(directory) {
+			break
+		}
+		if c.now > deadline {
+			c.Failf("the cluster does not settle on the directory %v\n%s", directory, c.Describe())
+		}
+	}
+	for i, route := range directory {
+		if i > 0 && directory[i-1].Span.End != route.Span.Start {
+			c.Failf("%v does not follow %v", route.Descriptor, directory[i-1].Descriptor)
+		}
+		c.compareReplicas(route.Descriptor)
+	}
+}
+
+func (c *Cluster) settled(directory []kv.Route) bool {
+	listed := 0
+	for _, route := range directory {
+		var applied []uint64
+		for _, id := range route.Nodes() {
+			state, ok := c.Node(id).State(route.ID)
+			if !ok || state.Descriptor.Epoch != route.Epoch || state.Change.State() != kv.Active {
+				return false
+			}
+			applied = append(applied, state.Applied.Index)
+		}
+		if listed += len(applied); slices.Min(applied) != slices.Max(applied) {
+			return false
+		}
+	}
+	for _, n := range c.Nodes {
+		listed -= len(n.Replicas())
+	}
+	return listed == 0
+}
+
+// State returns a range's replicated state as it is in the node's store.
+func (n *Node) State(id kv.RangeID) (eval.State, bool) {
+	view := n.Store.View()
+	defer view.Close()
+	return eval.LoadState(view, id)
+}
+
+func (c *Cluster) compareReplicas(desc kv.Descriptor) {
+	c.t.Helper()
+	var first kv.Digest
+	for i, id := range desc.Nodes() {
+		view := c.Node(id).Store.View()
+		state, _ := eval.LoadState(view, desc.ID)
+		digest := eval.Digest(view, &state)
+		view.Close()
+		if i == 0 {
+			first = digest
+		}
+		if digest != first || digest.Counted != digest.Recorded {
+			c.Failf("%v is %+v on node %d, and %+v on node %d", desc, first, desc.Nodes()[0], digest, id)
+		}
+	}
+}

@@ -1,0 +1,102 @@
+package sim
+
+import (
+	"time"
+
+	"github.com/rangekv/rangekv/internal/history"
+	"github.com/rangekv/rangekv/internal/route"
+	"github.com/rangekv/rangekv/kv"
+)
+
+// checkTimeout is real time, and far more than any history here needs.
+const checkTimeout = time.Minute
+
+// Load shapes a workload.
+type Load struct {
+	// Callers share Clients between them, and work on Groups groups of keys.
+	Clients, Callers, Groups int
+	// Padding lengthens each value.
+	Padding int
+	// Think is the longest that a caller waits between operations.
+	Think time.Duration
+}
+
+// Workload is callers that do random operations until they are stopped.
+type Workload struct {
+	history.History
+	Load
+	cluster *Cluster
+	running int
+	stopped bool
+}
+
+// StartWorkload starts a workload.
+func (c *Cluster) StartWorkload(load Load) *Workload {
+	w := &Workload{Load: load, cluster: c, running: load.Callers}
+	clients := make([]*Client, load.Clients)
+	for i := range clients {
+		clients[i] = c.NewClient()
+	}
+	for id := range load.Callers {
+		w.loop(clients[id%len(clients)], &history.Caller{ID: id, Groups: load.Groups, Padding: load.Padding, Rand: c.Rand})
+	}
+	return w
+}
+
+func (w *Workload) loop(client *Client, caller *history.Caller) {
+	if w.stopped {
+		w.running--
+		return
+	}
+	w.do(client, caller.ID, caller.Next(), func(out history.Output) {
+		caller.Saw(out)
+		w.cluster.After(w.cluster.Between(0, w.Think), func() { w.loop(client, caller) })
+	})
+}
+
+func (w *Workload) do(client *Client, caller int, in history.Input, done func(history.Output)) {
+	end := w.Begin(caller, in)
+	finish := func(rows []kv.Row, reply kv.Reply) {
+		out := history.Output{Code: reply.Code, Rows: rows}
+		if in.Op == kv.OpIncr {
+			out.Number = reply.Number
+		}
+		end(out)
+		done(out)
+	}
+	if prefix := history.GroupPrefix(in.Group); in.Op == kv.OpScan {
+		client.GoScan(route.Scan{Span: kv.DefaultKeyspace.Span(prefix, kv.PrefixEnd(prefix)), Reverse: in.Reverse}, finish)
+		return
+	}
+	request := kv.Request{Op: in.Op, Key: Key(in.Key()), Value: []byte(in.Value), Delta: 1, Revision: in.Revision}
+	if in.Conditional {
+		request.Flags = kv.IfRevision
+	}
+	client.Go(request, func(reply kv.Reply) {
+		var rows []kv.Row
+		if in.Op == kv.OpGet && reply.Code == kv.OK {
+			rows = []kv.Row{{Key: in.Key(), Value: reply.Value, Revision: reply.Revision}}
+		}
+		finish(rows, reply)
+	})
+}
+
+// Finish stops the callers, reads every key once more, and fails the test unless
+// all that they saw is linearizable. The cluster must be able to serve.
+func (w *Workload) Finish() {
+	c := w.cluster
+	c.t.Helper()
+	w.stopped = true
+	c.RunUntil("the callers have stopped", func() bool { return w.running == 0 })
+	client := c.NewClient()
+	for group := range w.Groups {
+		w.running++
+		w.do(client, w.Callers, history.Input{Op: kv.OpScan, Group: group}, func(out history.Output) {
+			if w.running--; out.Code != kv.OK {
+				c.Failf("the last scan of group %d failed: %v\n%s", group, out.Code, c.Describe())
+			}
+		})
+	}
+	c.RunUntil("the last scans are done", func() bool { return w.running == 0 })
+	c.must(w.Check(checkTimeout))
+}
