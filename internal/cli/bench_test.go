@@ -1,0 +1,64 @@
+package cli
+
+import (
+	"encoding/json"
+	"strings"
+	"testing"
+
+	"github.com/rangekv/rangekv/internal/bench"
+	"github.com/rangekv/rangekv/internal/devcluster"
+)
+
+func TestBench(t *testing.T) {
+	cluster, err := devcluster.Start(t.Context(), devcluster.Config{Dir: t.TempDir(), Nodes: 3})
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(func() {
+		if err := cluster.Stop(); err != nil {
+			t.Error(err)
+		}
+	})
+	rangekv := func(wantStatus int, command string) (stdout, stderr string) {
+		t.Helper()
+		var out, errs strings.Builder
+		args := append(strings.Fields(command), "--addr", strings.Join(cluster.Addrs(), ","))
+		if status := run(t.Context(), args, nil, &out, &errs); status != wantStatus {
+			t.Fatalf("%s: exit status %d, want %d: %s", command, status, wantStatus, &errs)
+		}
+		return out.String(), errs.String()
+	}
+	expect := func(got, want string) {
+		t.Helper()
+		if !strings.Contains(got, want) {
+			t.Errorf("got %q, want %q in it", got, want)
+		}
+	}
+	const brief = " --keys 200 --callers 4 --warmup 0 --duration 200ms"
+
+	_, stderr := rangekv(exitUsage, "bench g")
+	expect(stderr, `unknown workload "g"`)
+	_, stderr = rangekv(exitUsage, "bench --zipf 3")
+	expect(stderr, "--zipf cannot be 3")
+	rangekv(exitUsage, "scan --keyspace bench") // bad input created nothing
+
+	stdout, _ := rangekv(exitDone, "bench"+brief)
+	expect(stdout, "workload a: 200 keys of 24 bytes, 256-byte values, Zipf 0.99 (scattered), 4 callers")
+	expect(stdout, "\nall ")
+	if stdout, _ = rangekv(exitDone, "scan --count --keyspace bench"); stdout != "200\n" {
+		t.Errorf("the keyspace bench has %q keys", stdout)
+	}
+	if stdout, _ = rangekv(exitDone, "scan --count"); stdout != "0\n" {
+		t.Errorf("the default keyspace has %q keys", stdout)
+	}
+
+	stdout, _ = rangekv(exitDone, "bench e --skip-load --json"+brief)
+	var result bench.Result
+	if err := json.Unmarshal([]byte(stdout), &result); err != nil || result.Kinds["scan"].Operations == 0 || result.P99 == 0 {
+		t.Errorf("got %s, %v", stdout, err)
+	}
+
+	stdout, stderr = rangekv(exitNo, "bench c --skip-load --keyspace empty"+brief)
+	expect(stdout, "ERRORS")
+	expect(stderr, "of the operations failed; the first: getting")
+}
