@@ -63,7 +63,7 @@ func (in *invocation) printRows(ctx context.Context, span *spanFlags, scan route
 		return err
 	})
 	if err != nil && rows > 0 {
-		return fmt.Errorf("the output is incomplete, after %s: %w", count(rows, "key"), err)
+		return fmt.Errorf("the output is incomplete: %w", err)
 	}
 	return err
 }

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -61,6 +62,9 @@ func readKeys(source io.Reader) ([]string, error) {
 			return keys, nil
 		case err != nil:
 			return nil, fmt.Errorf("nothing was split: line %d: %w", lines.Line(), err)
+		case len(bytes.Trim(line, " \t")) < len(line):
+			return nil, fmt.Errorf("nothing was split: line %d: %.80q starts or ends with white space: "+
+				"remove it or, if it is meant, give the key as an argument", lines.Line(), line)
 		}
 		keys = append(keys, string(line))
 	}

@@ -36,7 +36,7 @@ func NewLines(r io.Reader, maxBytes int) *Lines {
 // Line returns the number, from 1, of the line that Next last read or refused.
 func (l *Lines) Line() int { return l.number }
 
-// Next returns the next line that is not empty, without its ending, or io.EOF.
+// Next returns the next line that is not blank, without its ending, or io.EOF.
 // The line is good until the next call. Any other error ends the reading.
 func (l *Lines) Next() ([]byte, error) {
 	if l.number == 0 {
@@ -53,7 +53,7 @@ func (l *Lines) Next() ([]byte, error) {
 		if err != nil {
 			return nil, err
 		}
-		if len(line) > 0 {
+		if len(bytes.Trim(line, " \t")) > 0 {
 			return line, l.checkText(line)
 		}
 	}

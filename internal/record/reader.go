@@ -33,15 +33,11 @@ func (r *Reader) Line() int { return r.lines.Line() }
 // belong to the caller, or io.EOF. A record's revision is ignored. A bad line
 // gives a *kv.Error.
 func (r *Reader) Next() (kv.Row, error) {
-	for {
-		line, err := r.lines.Next()
-		if err != nil {
-			return kv.Row{}, err
-		}
-		if line = bytes.Trim(line, " \t"); len(line) > 0 {
-			return parse(line)
-		}
+	line, err := r.lines.Next()
+	if err != nil {
+		return kv.Row{}, err
 	}
+	return parse(bytes.TrimLeft(line, " \t"))
 }
 
 // parse walks the fields itself, because json.Unmarshal would let a repeated
