@@ -38,12 +38,15 @@ The keyspace "default" always exists.
 // NewHTTP returns a server of the HTTP API, health, metrics and profiles.
 func NewHTTP(config Config) *http.Server {
 	api, pages := httpAPI{cluster{config.Session}}, newPages(config)
-	// A ServeMux cleans paths, and would turn the key a//b into a/b.
+	// A ServeMux cleans paths, and would redirect the key a//b to a/b.
 	dispatch := http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		if path, ok := strings.CutPrefix(r.URL.EscapedPath(), "/v1/"); ok {
-			api.serve(w, r, path)
-		} else {
+		switch before, path, found := strings.Cut(r.URL.EscapedPath(), "/v1/"); {
+		case !found:
 			pages.ServeHTTP(w, r)
+		case before == "":
+			api.serve(w, r, path)
+		default:
+			noSuchPath(w, r)
 		}
 	})
 	return &http.Server{

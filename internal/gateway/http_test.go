@@ -305,6 +305,7 @@ func TestHTTPBadInputNamesItsCauseAndChangesNothing(t *testing.T) {
 		{"GET /v1/scan/default/user", "", nil, 400, "invalid", "?prefix=user"},
 		{"GET /v1/scan/nowhere", "", nil, 404, "no_such_keyspace", "nowhere"},
 		{"GET /v1/other/default", "", nil, 404, "no_such_path", "/v1/other"},
+		{"PUT //v1/kv/default/@a//b", "v", nil, 404, "no_such_path", "//v1/"},
 		{"GET /other", "", nil, 404, "no_such_path", "/other"},
 		{"POST /healthz", "", nil, 405, "wrong_method", "GET"},
 	} {
