@@ -43,7 +43,33 @@ const (
 type Overview struct {
 	Catalog Catalog              `json:"catalog"`
 	States  map[NodeID]NodeState `json:"states"`
+	Disks   map[NodeID]Disk      `json:"disks"`
+	// Unmet are the first of the ranges that cannot be placed as the settings
+	// ask, and UnmetCount how many there are.
+	Unmet      []Unmet `json:"unmet"`
+	UnmetCount int     `json:"unmet_count"`
 }
+
+// Unmet is a range that cannot be placed as the settings ask, and why.
+type Unmet struct {
+	Range  RangeID `json:"range"`
+	Reason string  `json:"reason"`
+}
+
+// Disk is the room on a node's volume. It is zero if unknown.
+type Disk struct {
+	Free     int64 `json:"free"`
+	Capacity int64 `json:"capacity"`
+}
+
+// reserve is the room that a node keeps for its logs and compactions.
+func (d Disk) reserve() int64 { return min(d.Capacity/20, 4<<30) }
+
+// Filling reports whether the node should give replicas up.
+func (d Disk) Filling() bool { return d.Free < d.reserve() }
+
+// Fits reports whether the node can take more bytes and stay well clear of Filling.
+func (d Disk) Fits(bytes int64) bool { return d.Capacity == 0 || d.Free-bytes >= 2*d.reserve() }
 
 // Pin keeps the versions that a reader needs. A zero Revision releases it.
 type Pin struct {
@@ -54,39 +80,33 @@ type Pin struct {
 // PinLife is how long a pin holds unless it is renewed.
 const PinLife = 30 * time.Second
 
-// Load is the work of one range, as its leader measures it.
-type Load struct {
-	Reads  float64 `json:"reads,omitempty"`  // a second
-	Writes float64 `json:"writes,omitempty"` // a second
+// Decommission starts to empty a node, or with Cancel stops.
+type Decommission struct {
+	Node   NodeID `json:"node"`
+	Cancel bool   `json:"cancel"`
 }
 
-// Total returns the requests a second.
-func (l Load) Total() float64 { return l.Reads + l.Writes }
-
-// Report tells the system range of the ranges that a node leads.
-type Report struct {
-	Node   NodeID        `json:"node"`
-	Ranges []RangeReport `json:"ranges"`
+// Event is something that the cluster did or met, and why.
+type Event struct {
+	Time time.Time `json:"time"`
+	// Kind is one of split, merge, move, lead, hot, node, keyspace and setting.
+	Kind   string  `json:"kind"`
+	Range  RangeID `json:"range,omitempty"`
+	What   string  `json:"what"`
+	Reason string  `json:"reason"`
 }
 
-// RangeReport is one range in a Report.
-type RangeReport struct {
-	ID   RangeID `json:"id"`
-	Term uint64  `json:"term"`
-	Load Load    `json:"load"`
-	// Held is set while a leader that was placed by hand is to be left alone.
-	Held bool `json:"held,omitempty"`
-}
+// HoldByHand is how long the rebalancer leaves alone what an operator has placed.
+const HoldByHand = 10 * time.Minute
 
-// ReplicaStatus is one replica's view of its range.
-type ReplicaStatus struct {
-	Route
-	State   RangeState `json:"state"`
-	Leading bool       `json:"leading"`
-	Applied uint64     `json:"applied"`
-	Keys    int64      `json:"keys"`
-	Bytes   int64      `json:"bytes"`
-	Load    Load       `json:"load"`
+// Order qualifies a request to change a range.
+type Order struct {
+	Move
+	// Reason is the rebalancer's. It is empty if an operator asks.
+	Reason string `json:"reason,omitempty"`
+	// Share, if set, has the leader choose a boundary that gives the child this
+	// part of the range's work.
+	Share float64 `json:"share,omitempty"`
 }
 
 // DigestID names the digests that one OpChecksum began.

@@ -25,7 +25,21 @@ type Node struct {
 	Addr     string   `json:"addr"`
 	Locality Locality `json:"locality"`
 	Weight   float64  `json:"weight"`
+	Standing Standing `json:"standing,omitempty"`
 }
+
+// Standing says whether a node is to stay in its cluster.
+type Standing string
+
+// The standings.
+const (
+	Member Standing = ""
+	// Leaving nodes are being emptied.
+	Leaving Standing = "leaving"
+	// Removed nodes hold nothing, and are refused. They stay listed so that
+	// their directories can never join again.
+	Removed Standing = "removed"
+)
 
 // Keyspace is a named part of the key order. No range spans two.
 type Keyspace struct {
@@ -60,6 +74,11 @@ func (s KeyspaceSpec) Check() error {
 		return Errorf(Invalid, "unknown scheme %.80q: the choices are %s", s.Scheme, RangeScheme)
 	}
 	return nil
+}
+
+// Members returns the nodes that are neither leaving nor removed.
+func (c *Catalog) Members() []Node {
+	return slices.DeleteFunc(slices.Clone(c.Nodes), func(n Node) bool { return n.Standing != Member })
 }
 
 // Node returns the node with an ID.

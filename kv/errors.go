@@ -25,6 +25,8 @@ const (
 	Unavailable
 	// UnknownOutcome means that a write may or may not have been applied.
 	UnknownOutcome
+	// Refused means that the cluster, as it is, cannot make a change that was asked for.
+	Refused
 )
 
 // Refusals that the router handles. This attempt had no effect.
@@ -48,6 +50,7 @@ var codeNames = map[Code]string{
 	Overloaded:      "overloaded",
 	Unavailable:     "unavailable",
 	UnknownOutcome:  "unknown_outcome",
+	Refused:         "refused",
 	Redirect:        "redirect",
 	Forgotten:       "forgotten",
 }

@@ -85,18 +85,21 @@ func (s Span) Holds(p Point) bool {
 	return s.Contains(p.Key)
 }
 
+// Single reports whether the span can hold only one key.
+func (s Span) Single() bool {
+	return len(s.End) == len(s.Start)+1 && s.End[len(s.Start)] == 0 && s.End[:len(s.Start)] == s.Start
+}
+
 func (s Span) String() string {
 	return fmt.Sprintf("%d/[%q,%q)", KeyspaceOf(s.Start), UserKey(s.Start), UserKey(s.End))
 }
 
-// MarshalJSON encodes the bounds as bytes, since a JSON string holds only UTF-8.
-func (s Span) MarshalJSON() ([]byte, error) {
-	return json.Marshal([2][]byte{[]byte(s.Start), []byte(s.End)})
-}
+// MarshalJSON encodes the span as a pair of Keys.
+func (s Span) MarshalJSON() ([]byte, error) { return json.Marshal([2]Key{Key(s.Start), Key(s.End)}) }
 
 // UnmarshalJSON undoes MarshalJSON.
 func (s *Span) UnmarshalJSON(data []byte) error {
-	var bounds [2][]byte
+	var bounds [2]Key
 	if err := json.Unmarshal(data, &bounds); err != nil {
 		return err
 	}
@@ -109,6 +112,21 @@ func (s *Span) UnmarshalJSON(data []byte) error {
 
 func (s Span) wellFormed() bool {
 	return len(s.Start) >= keyspacePrefixBytes && len(s.End) >= keyspacePrefixBytes
+}
+
+// Key is a stored key in a JSON body, where it is encoded as bytes, since a
+// JSON string holds only UTF-8.
+type Key string
+
+// MarshalJSON encodes the key in base64.
+func (k Key) MarshalJSON() ([]byte, error) { return json.Marshal([]byte(k)) }
+
+// UnmarshalJSON undoes MarshalJSON.
+func (k *Key) UnmarshalJSON(data []byte) error {
+	var b []byte
+	err := json.Unmarshal(data, &b)
+	*k = Key(b)
+	return err
 }
 
 // Point is a place in the key order: a key or, with Below, the place just

@@ -27,13 +27,16 @@ func CheckValueSize(n int64) error {
 
 // Check refuses a request that no range could serve. Both ends call it.
 func (r *Request) Check() error {
+	if r.Op.Internal() {
+		return Errorf(Invalid, "operation %d is only for nodes", r.Op)
+	}
 	if r.Op.Target() != ToRange {
 		return nil
 	}
 	if len(r.Key) < keyspacePrefixBytes {
 		return Errorf(Invalid, "the key names no keyspace")
 	}
-	if r.Op == OpLead || r.Op == OpChecksum {
+	if r.Op == OpLead || r.Op == OpChecksum || r.Op == OpMove || r.Op == OpMerge || r.Op == OpCancel {
 		return nil // Key is the start of a range, the system range included
 	}
 	if KeyspaceOf(r.Key) == SystemKeyspace && r.Op != OpLocate {
@@ -60,7 +63,7 @@ func (r *Request) checkScan() error {
 		return Errorf(TooLarge, "the end of the span is %d bytes: the limit is %d (8 KiB)", n, MaxKeyBytes)
 	}
 	if r.Span().Start > r.Span().End {
-		return Errorf(Invalid, "the span starts at %q, after its end %q", UserKey(r.Key), UserKey(r.End))
+		return Errorf(Invalid, "the span starts at %.80q, after its end %.80q", UserKey(r.Key), UserKey(r.End))
 	}
 	if r.Limit < 0 {
 		return Errorf(Invalid, "the limit is %d: it cannot be negative", r.Limit)

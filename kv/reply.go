@@ -14,7 +14,8 @@ type Reply struct {
 	// Revision is that of the write, of the value read, or of the key that
 	// failed a condition.
 	Revision Revision
-	// Number is a counter's new value, or the count of a page's rows.
+	// Number is a counter's new value, or the count of a page's rows. For a get
+	// it is Spread if the range's gets should go to all its replicas.
 	Number int64
 	// Value is a value, a page of Rows, a JSON body, or the message of a failure.
 	Value []byte
@@ -24,6 +25,9 @@ type Reply struct {
 	// Routes are descriptors that the caller may lack.
 	Routes []Route
 }
+
+// Spread is the Number in the reply to a get of a hot key.
+const Spread = 1
 
 // Failure returns the reply that reports err.
 func Failure(err error) Reply { return Reply{Code: CodeOf(err), Value: []byte(err.Error())} }

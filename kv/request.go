@@ -10,16 +10,30 @@ const (
 	OpPut
 	OpDelete
 	OpIncr
-	// OpSplit makes Key a boundary.
+	// OpSplit makes Key a boundary and, if Node is set, gives the part from Key
+	// on a replica there. Like OpMerge and OpMove it takes an optional Order,
+	// and returns when the change is done or, after a second, with Number set
+	// and a ReplicaStatus. The caller then asks again, with Limit set.
 	OpSplit
-	// OpLead hands the range's leadership to Node. Value is the rebalancer's
-	// reason, or empty if an operator asks.
+	// OpLead hands the range's leadership to Node. It takes an optional Order.
 	OpLead
 	// OpChecksum has each replica digest its data at one log index, which the
 	// reply's Number gives.
 	OpChecksum
 	// OpLocate returns the range's route.
 	OpLocate
+	// OpMerge has the range take in its right neighbour, if it ends at End.
+	OpMerge
+	// OpMove carries out the Order's Move.
+	OpMove
+	// OpCancel rolls back the range's change, if that is still possible.
+	OpCancel
+	// OpFreeze and OpThaw come from the range's left neighbour, during a merge.
+	OpFreeze
+	OpThaw
+	// OpReadIndex comes from a follower with Limit gets of Key to serve. It
+	// returns, in Revision, the log index that the follower must first apply.
+	OpReadIndex
 )
 
 // Operations that the system range's leader serves. Bodies are in admin.go.
@@ -38,12 +52,22 @@ const (
 	OpConfigure
 	// OpPin takes a Pin.
 	OpPin
-	// OpAllocateRange returns a new range ID in Number.
-	OpAllocateRange
-	// OpPublish takes the []Descriptor that one change created.
+	// OpAllocate returns in Number a range ID that has never been used. If Limit
+	// is the bytes of a child of the range at Key, it also returns the Move that
+	// places that child.
+	OpAllocate
+	// OpPublish takes a Publication.
 	OpPublish
-	// OpReport takes a Report.
+	// OpReport takes a Report, and returns the []RangeID whose reads are to spread.
 	OpReport
+	// OpAudit takes a []Holding, and returns those that are obsolete.
+	OpAudit
+	// OpDecommission takes a Decommission.
+	OpDecommission
+	// OpEvents returns the latest []Event.
+	OpEvents
+	// OpView returns the view that the rebalancer plans from.
+	OpView
 )
 
 // Operations that one node serves: Node if that is set, or else any.
@@ -62,6 +86,14 @@ const (
 	// OpTry takes an encoded OpLocate, and returns in Number the code that the
 	// node answers it with.
 	OpTry
+	// OpSamples returns the []Sampled of the ranges that the node leads.
+	OpSamples
+	// OpFrozen succeeds if the node's replica of Range is frozen for the merge
+	// in Limit, and its left neighbour awaits it.
+	OpFrozen
+	// OpFeed takes catch-up records for the child Range, and returns its status
+	// in Number and its frontier in Revision.
+	OpFeed
 	// OpInit takes an InitSpec. Number is 1 if it made the cluster.
 	OpInit
 	// OpProbe takes a Probe and returns a ProbeAnswer.
@@ -100,7 +132,22 @@ func (op Op) IsRead() bool { return op == OpGet || op == OpScan }
 // Changes reports whether a caller who gets no answer to the operation is left
 // in doubt about something that it can observe.
 func (op Op) Changes() bool {
-	return op.IsWrite() || op == OpSplit || op == OpLead || op == OpCreateKeyspace || op == OpConfigure
+	switch op {
+	case OpSplit, OpLead, OpMerge, OpMove, OpCancel, OpCreateKeyspace, OpConfigure, OpDecommission:
+		return true
+	default:
+		return op.IsWrite()
+	}
+}
+
+// Internal reports whether only nodes may send the operation.
+func (op Op) Internal() bool {
+	switch op {
+	case OpFreeze, OpThaw, OpReadIndex, OpAllocate, OpPublish, OpReport, OpAudit, OpFrozen, OpFeed:
+		return true
+	default:
+		return false
+	}
 }
 
 // Flags modify a request.
@@ -119,6 +166,8 @@ const (
 	KeysOnly
 	// Forward asks the node to route the request itself.
 	Forward
+	// AnyReplica lets a follower serve a get, once it has asked its leader.
+	AnyReplica
 )
 
 // ClientID names one router for its lifetime. It is drawn at random.

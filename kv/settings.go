@@ -10,15 +10,21 @@ import (
 	"github.com/dustin/go-humanize"
 )
 
+// MaxReplicas bounds the replicas of a range.
+const MaxReplicas = 7
+
 // Settings apply to a whole cluster.
 type Settings struct {
-	RangeMaxBytes   int64         `json:"range.max_bytes"`
-	RangeBusyRate   int64         `json:"range.busy_rate"`
-	History         time.Duration `json:"history"`
-	Lease           time.Duration `json:"node.lease"`
-	DeadAfter       time.Duration `json:"node.dead_after"`
-	Replicas        int64         `json:"replicas"`
-	Survive         Level         `json:"survive"`
+	RangeMaxBytes int64         `json:"range.max_bytes"`
+	RangeBusyRate int64         `json:"range.busy_rate"`
+	History       time.Duration `json:"history"`
+	Lease         time.Duration `json:"node.lease"`
+	DeadAfter     time.Duration `json:"node.dead_after"`
+	Replicas      int64         `json:"replicas"`
+	Survive       Level         `json:"survive"`
+	// SurviveWidens is set while Survive follows what the localities allow.
+	SurviveWidens   bool          `json:"survive.widens"`
+	CoolAfter       time.Duration `json:"range.cool_after"`
 	RebalancePaused bool          `json:"rebalance.paused"`
 }
 
@@ -27,6 +33,7 @@ func DefaultSettings() Settings {
 	return Settings{
 		RangeMaxBytes: 256 << 20,
 		RangeBusyRate: 1000,
+		CoolAfter:     5 * time.Minute,
 		History:       5 * time.Minute,
 		Lease:         500 * time.Millisecond,
 		DeadAfter:     5 * time.Minute,
@@ -64,11 +71,13 @@ func (s *Settings) fields() []field {
 			bounded(&s.Lease, 250*time.Millisecond, 30*time.Second, time.ParseDuration, formatDuration)},
 		{"range.busy_rate", "requests a second from which a range counts as busy",
 			bounded(&s.RangeBusyRate, 1, math.MaxInt32, parseCount, formatCount)},
+		{"range.cool_after", "how long small ranges must stay quiet before they merge",
+			bounded(&s.CoolAfter, time.Second, 30*day, time.ParseDuration, formatDuration)},
 		{"range.max_bytes", "bytes of live keys and values above which a range splits",
 			bounded(&s.RangeMaxBytes, 16<<10, 64<<30, ParseBytes, formatBytes)},
-		{"rebalance.paused", "whether leaders stay where they are", flag(&s.RebalancePaused)},
-		{"replicas", "copies of each range", fixed(formatCount(s.Replicas))},
-		{"survive", "the failure that a quorum of each range outlives", fixed(string(s.Survive))},
+		{"rebalance.paused", "whether the rebalancer does nothing but repair", flag(&s.RebalancePaused)},
+		{"replicas", "copies of each range", bounded(&s.Replicas, 1, MaxReplicas, parseCount, formatCount)},
+		{"survive", "the failure that a quorum of each range outlives; auto is the widest possible", s.survive()},
 	}
 }
 
@@ -132,8 +141,18 @@ func flag(p *bool) textual {
 	}}
 }
 
-func fixed(value string) textual {
-	return textual{value: value, set: func(string) error { return fmt.Errorf("it is fixed by 'rangekv init'") }}
+func (s *Settings) survive() textual {
+	return textual{value: string(s.Survive), set: func(text string) error {
+		if text == "auto" {
+			s.Survive, s.SurviveWidens = NodeLevel, true
+			return nil
+		}
+		if Level(text).Check() != nil {
+			return fmt.Errorf("give node, rack, zone, region or auto")
+		}
+		s.Survive, s.SurviveWidens = Level(text), false
+		return nil
+	}}
 }
 
 func parseCount(text string) (int64, error) { return strconv.ParseInt(text, 10, 64) }

@@ -9,14 +9,17 @@ import (
 // The first byte of an engine key says what it holds.
 const (
 	nodeSpace      = 'a' // name: a record of this node's own
+	catchUpSpace   = 'c' // range, index: an entry's effects on the child of a placed split
 	rowSpace       = 'd' // key: the newest version
 	graveSpace     = 'g' // bucket, key: a delete marker was written then
 	historySpace   = 'h' // bucket, escaped key, revision: the version that this revision replaced
 	logSpace       = 'l' // range, index: a Raft entry
+	shadowSpace    = 'p' // range: a child that is being placed here
 	retrySpace     = 'r' // range, client, revision: results that may be asked for again
 	stateSpace     = 's' // range: its replicated state
 	truncatedSpace = 't' // range: the entry before the first in its log
 	voteSpace      = 'v' // range: its Raft hard state
+	tombstoneSpace = 'x' // range: the highest replica ID that may never be here again
 )
 
 // Bucket is a period of about 17 seconds. History is filed under the bucket in
@@ -82,9 +85,11 @@ func rangeBounds(space byte, id kv.RangeID) bounds {
 	return bounds{rangeKey(nil, space, id), rangeKey(nil, space, id+1)}
 }
 
-func logKey(b []byte, id kv.RangeID, index uint64) []byte {
-	return binary.BigEndian.AppendUint64(rangeKey(b, logSpace, id), index)
+func indexedKey(b []byte, space byte, id kv.RangeID, index uint64) []byte {
+	return binary.BigEndian.AppendUint64(rangeKey(b, space, id), index)
 }
+
+func logKey(b []byte, id kv.RangeID, index uint64) []byte { return indexedKey(b, logSpace, id, index) }
 
 func retryKey(b []byte, id kv.RangeID, client kv.ClientID, revision kv.Revision) []byte {
 	b = binary.BigEndian.AppendUint64(rangeKey(b, retrySpace, id), uint64(client))

@@ -16,15 +16,21 @@ import (
 	"github.com/rangekv/rangekv/kv"
 )
 
-// replicated returns, in order, the parts of the engine that hold what all of
-// a range's replicas have in common.
-func (v *View) replicated(id kv.RangeID, span kv.Span) []bounds {
+// spanParts returns, in order, the parts of the engine that hold a span's keys and history.
+func (v *View) spanParts(span kv.Span) []bounds {
 	return slices.Concat(
-		[]bounds{rowBounds(span)},
-		v.aged(graveSpace, span, math.MaxUint32),
-		v.aged(historySpace, span, math.MaxUint32),
-		[]bounds{rangeBounds(retrySpace, id), rangeBounds(stateSpace, id)},
-	)
+		[]bounds{rowBounds(span)}, v.aged(graveSpace, span, math.MaxUint32), v.aged(historySpace, span, math.MaxUint32))
+}
+
+// recordParts returns the parts that hold what is replicated of a range besides its span.
+func recordParts(id kv.RangeID) []bounds {
+	return []bounds{rangeBounds(catchUpSpace, id), rangeBounds(retrySpace, id), rangeBounds(stateSpace, id)}
+}
+
+// replicated returns, in order, the parts that all of a range's replicas have in common.
+func (v *View) replicated(id kv.RangeID, span kv.Span) []bounds {
+	return slices.SortedFunc(slices.Values(append(v.spanParts(span), recordParts(id)...)),
+		func(a, b bounds) int { return bytes.Compare(a.low, b.low) })
 }
 
 // Dump reads out everything replicated of one range. Replicas that have
@@ -38,6 +44,9 @@ type Dump struct {
 func (v *View) Dump(id kv.RangeID, span kv.Span) *Dump {
 	return &Dump{view: v, rest: v.replicated(id, span)}
 }
+
+// DumpSpan is Dump, of only a span's keys and history.
+func (v *View) DumpSpan(span kv.Span) *Dump { return &Dump{view: v, rest: v.spanParts(span)} }
 
 // Next returns a chunk of at least maxBytes, unless it is the last.
 func (d *Dump) Next(maxBytes int) (chunk []byte, last bool) {
@@ -64,10 +73,9 @@ type Staging struct {
 	paths  []string
 }
 
-// Stage begins to replace a range's replica with a snapshot taken at an entry.
-// Span covers both the snapshot and the replica as it is, which must not
-// change until Ingest.
-func (s *Store) Stage(id kv.RangeID, span kv.Span, at Position) *Staging {
+// Stage begins to replace all that the node has of a range. Span covers both
+// the snapshot and the replica as it is, which must not change until Ingest.
+func (s *Store) Stage(id kv.RangeID, span kv.Span) *Staging {
 	st := &Staging{store: s, name: s.staged.Add(1), tables: map[byte]*sstable.Writer{}}
 	view := s.View()
 	defer view.Close()
@@ -75,8 +83,23 @@ func (s *Store) Stage(id kv.RangeID, span kv.Span, at Position) *Staging {
 	for _, part := range append(view.replicated(id, span), rangeBounds(logSpace, id)) {
 		s.check(st.table(part.low[0]).DeleteRange(part.low, part.high))
 	}
-	s.check(st.table(truncatedSpace).Set(rangeKey(nil, truncatedSpace, id), at.encode()))
 	return st
+}
+
+// SetTruncated, SetShadow and SetTombstone are those of a Batch, made in the
+// same step as the ingest. Each may be called once.
+func (st *Staging) SetTruncated(id kv.RangeID, p Position) { st.set(truncatedSpace, id, p.encode()) }
+
+// SetShadow is described with SetTruncated.
+func (st *Staging) SetShadow(id kv.RangeID, shadow []byte) { st.set(shadowSpace, id, shadow) }
+
+// SetTombstone is described with SetTruncated.
+func (st *Staging) SetTombstone(id kv.RangeID, replica kv.ReplicaID) {
+	st.set(tombstoneSpace, id, kv.AppendUint(nil, replica))
+}
+
+func (st *Staging) set(space byte, id kv.RangeID, value []byte) {
+	st.store.check(st.table(space).Set(rangeKey(nil, space, id), value))
 }
 
 func (st *Staging) table(space byte) *sstable.Writer {
@@ -98,7 +121,7 @@ func (st *Staging) Add(chunk []byte) error {
 	d := kv.NewDecoder(chunk)
 	for d.More() {
 		key, value := d.Bytes(), d.Bytes()
-		if len(key) == 0 || !bytes.Contains([]byte{rowSpace, graveSpace, historySpace, retrySpace, stateSpace}, key[:1]) {
+		if len(key) == 0 || !bytes.Contains([]byte{catchUpSpace, rowSpace, graveSpace, historySpace, retrySpace, stateSpace}, key[:1]) {
 			return errors.New("the snapshot has a key that is not replicated")
 		}
 		if err := st.table(key[0]).Set(key, value); err != nil {

@@ -14,6 +14,8 @@ import (
 	"github.com/cockroachdb/pebble/v2/bloom"
 	"github.com/cockroachdb/pebble/v2/sstable"
 	"github.com/cockroachdb/pebble/v2/vfs"
+
+	"github.com/rangekv/rangekv/kv"
 )
 
 // Options configure a store.
@@ -106,6 +108,12 @@ type Stats struct {
 func (s *Store) Stats() Stats {
 	m := s.db.Metrics()
 	return Stats{DiskBytes: m.DiskSpaceUsage(), CompactionDebtBytes: m.Compact.EstimatedDebt}
+}
+
+// Disk returns the room on the store's volume, or zero if that is unknown.
+func (s *Store) Disk() kv.Disk {
+	usage, _ := s.files.GetDiskUsage(s.dir)
+	return kv.Disk{Free: int64(usage.AvailBytes), Capacity: int64(usage.TotalBytes)}
 }
 
 // engineLogger keeps Pebble quiet unless something is wrong.

@@ -171,10 +171,12 @@ func (v *View) State(id kv.RangeID) []byte {
 }
 
 // States yields the replicated state of each range.
-func (v *View) States() iter.Seq[[]byte] {
+func (v *View) States() iter.Seq[[]byte] { return v.values(wholeSpace(stateSpace)) }
+
+func (v *View) values(part bounds) iter.Seq[[]byte] {
 	return func(yield func([]byte) bool) {
-		for _, state := range v.walk(wholeSpace(stateSpace), false) {
-			if !yield(state) {
+		for _, value := range v.walk(part, false) {
+			if !yield(value) {
 				return
 			}
 		}

@@ -40,6 +40,7 @@ func WidestLevel(catalog kv.Catalog) kv.Level {
 	if catalog.Settings.Replicas < 3 {
 		return kv.NodeLevel
 	}
+	catalog.Nodes = catalog.Members()
 	for _, level := range kv.Levels {
 		catalog.Settings.Survive = level
 		named := !slices.ContainsFunc(catalog.Nodes, func(n kv.Node) bool { return n.Locality.Tier(string(level)) == "" })
@@ -48,4 +49,38 @@ func WidestLevel(catalog kv.Catalog) kv.Level {
 		}
 	}
 	return kv.NodeLevel
+}
+
+// CheckMove returns why a move by hand would break the cluster's rule, or nil.
+// A range that breaks it already may be moved in any way.
+func CheckMove(catalog *kv.Catalog, desc *kv.Descriptor, move kv.Move) error {
+	after := Range{Descriptor: desc}
+	after.makeMove(move)
+	_, broken := catalog.FatalDomain(desc.Voters(), catalog.Settings.Survive)
+	if domain, fatal := catalog.FatalDomain(after.Voters(), catalog.Settings.Survive); fatal && !broken {
+		return kv.Errorf(kv.Refused, "with a replica on node %d, range %d would lose its quorum with %s", move.To, desc.ID, domain)
+	}
+	return nil
+}
+
+// Displace returns the move that gives a range a replica on a node, in place of
+// its leader's if the rule allows that, or else of another.
+func Displace(catalog *kv.Catalog, desc *kv.Descriptor, leader, to kv.NodeID) (kv.Move, error) {
+	var err error
+	for _, from := range append([]kv.NodeID{leader}, desc.Voters()...) {
+		move := kv.Move{From: from, To: to}
+		if err = CheckMove(catalog, desc, move); err == nil {
+			return move, nil
+		}
+	}
+	return kv.Move{}, err
+}
+
+// Widened returns what survive should be, now that the catalog has more nodes.
+func Widened(catalog kv.Catalog) kv.Level {
+	level, widest := catalog.Settings.Survive, WidestLevel(catalog)
+	if catalog.Settings.SurviveWidens && slices.Index(kv.Levels, widest) < slices.Index(kv.Levels, level) {
+		return widest
+	}
+	return level
 }

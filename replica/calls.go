@@ -4,6 +4,7 @@ import (
 	"time"
 
 	"github.com/rangekv/rangekv/kv"
+	"github.com/rangekv/rangekv/split"
 )
 
 // holdFor bounds how long calls wait for an election to end.
@@ -16,26 +17,26 @@ type heldCalls struct {
 	since time.Duration
 }
 
-// Submit takes a read or a write that is routed by this replica's descriptor,
+// Submit takes a read, a write or an OpReadIndex that is routed by this replica's descriptor,
 // while it is Serving. A read's revision must not be in the future.
 func (r *Replica) Submit(call *kv.Call) {
 	switch {
+	case r.Frozen():
+		r.Hold(call)
 	case call.Op.IsWrite():
-		b := r.leader.queue.open()
+		b := r.leader.queue.open(r.env.Now)
 		b.writes, b.command.Writes = append(b.writes, call), append(b.command.Writes, &call.Request)
 		b.bytes += call.Size()
 		r.env.QueuedBytes += call.Size()
-		r.leader.meter.writes++
+		r.gate.tally.add(call.Key, true, 1, split.Work(split.WriteWork, len(call.Value)))
 	case r.Leased():
 		// A write whose stamp is asked for later is stamped above any revision
 		// that this reader can hold, so only those in flight matter.
-		r.gate.reads.Add(1)
 		r.readAfter(r.leader.queue.lastInFlight(func(b *batch) bool { return b.overlaps(&call.Request) }), call)
 	default:
 		// An entry that is proposed after the read came, and commits, shows
 		// that this replica still led.
-		r.gate.reads.Add(1)
-		r.readAfter(r.leader.queue.open(), call)
+		r.readAfter(r.leader.queue.open(r.env.Now), call)
 	}
 }
 
@@ -48,10 +49,14 @@ func (r *Replica) readAfter(b *batch, read *kv.Call) {
 	case b != nil:
 		b.readers = append(b.readers, read)
 		r.env.QueuedBytes += read.Size()
-	case read.RoutedBy(&r.state.Descriptor):
-		r.env.Reads = append(r.env.Reads, Read{Call: read, Ticket: r.gate.ticket(r.state.Descriptor.Span)})
-	default:
+	case !read.RoutedBy(&r.state.Descriptor):
 		r.env.Redirects = append(r.env.Redirects, read)
+	case r.Frozen():
+		r.Hold(read)
+	case read.Op == kv.OpReadIndex:
+		r.answerReadIndex(read)
+	default:
+		r.env.Reads = append(r.env.Reads, Read{Call: read, Ticket: r.gate.ticket(r.state.Descriptor.Span)})
 	}
 }
 
@@ -78,7 +83,7 @@ func (r *Replica) takeHeld() []*kv.Call {
 func (r *Replica) releaseHeld() {
 	switch {
 	case len(r.held.calls) == 0:
-	case r.Serving():
+	case r.Serving() && !r.Frozen():
 		r.env.Released = append(r.env.Released, r.takeHeld()...)
 	case r.leader == nil && (r.follower.promise.holds(r.env) || !r.quorumUp()):
 		r.env.Redirects = append(r.env.Redirects, r.takeHeld()...)

@@ -49,7 +49,9 @@ type Effects struct {
 	// Redirects are calls that this replica did not and will not act on.
 	Redirects []*kv.Call
 	// Released are calls that were held, and are to be dispatched afresh.
-	Released []*kv.Call
+	Released    []*kv.Call
+	Doubts      []Doubt
+	ReadIndexes []ReadIndexNeed
 	// Snapshots are followers that the log can no longer catch up.
 	Snapshots []SnapshotNeed
 }

@@ -32,6 +32,8 @@ type follower struct {
 	target uint64
 	// needless is how far the leader has truncated its log.
 	needless uint64
+	// learner is set if, by the leader's last word, no quorum counts on this replica.
+	learner bool
 }
 
 // promise is a follower's word not to help replace the leader of a term. It is
@@ -74,7 +76,7 @@ func (r *Replica) stepFromLeader(m Message) {
 		f.promise, f.target, f.campaigns = next, m.Commit, 0
 		fallthrough
 	default:
-		f.needless = max(f.needless, m.Needless)
+		f.needless, f.learner = max(f.needless, m.Needless), m.Learner
 	}
 }
 
@@ -90,7 +92,9 @@ func (r *Replica) mayVote(m Message) bool {
 	case r.env.Now < r.env.Support.QuietUntil():
 		return false
 	case f.promise.holds(r.env) && (m.Peer != f.promise.node || !newer):
-		// Only the leader itself, by standing again, ends a promise early.
+		// Only the leader can end a promise early: by standing again, or by saying
+		// that it no longer leads. This replica may have missed its successor.
+		r.env.Doubts = append(r.env.Doubts, Doubt{Leader: f.promise.node, Range: r.id, Term: f.promise.term})
 		return false
 	}
 	if newer {
@@ -100,6 +104,22 @@ func (r *Replica) mayVote(m Message) bool {
 		r.postponeCampaign() // the candidate may well win
 	}
 	return true
+}
+
+// Doubt asks a node whether it still leads a range in a term. If it does not,
+// the host passes the doubt to Release.
+type Doubt struct {
+	Leader kv.NodeID
+	Range  kv.RangeID
+	Term   uint64
+}
+
+// Release ends the promise to a leader whose term is over.
+func (r *Replica) Release(doubt Doubt) {
+	if f := &r.follower; f.promise.node == doubt.Leader && f.promise.term == doubt.Term {
+		f.promise = promise{}
+		r.postponeCampaign()
+	}
 }
 
 // reconsiderLeader schedules an election if the promise has lapsed.
@@ -134,7 +154,8 @@ func (r *Replica) postponeCampaign() {
 }
 
 func (r *Replica) shouldCampaign() bool {
-	return r.HasData() && !r.follower.promise.holds(r.env) && r.quorumUp() && !r.env.Support.Stopping
+	self, member := r.state.Descriptor.ReplicaOn(r.env.Node)
+	return member && self.Role != kv.Learner && !r.follower.promise.holds(r.env) && r.quorumUp() && !r.env.Support.Stopping
 }
 
 func (r *Replica) tickFollower() {
@@ -149,10 +170,14 @@ func (r *Replica) tickFollower() {
 }
 
 // CaughtUp reports whether the replica has a leader, and has applied all that
-// was committed when it found it.
+// was committed when it found it. One that no quorum counts on always has.
 func (r *Replica) CaughtUp() bool {
 	if r.leader != nil {
 		return r.Ready()
 	}
-	return r.HasData() && r.follower.promise.holds(r.env) && r.state.Applied.Index >= r.follower.target
+	f := &r.follower
+	if !f.promise.holds(r.env) {
+		return !r.HasData() // an empty one may be of a range that is long gone
+	}
+	return f.learner || r.HasData() && r.state.Applied.Index >= f.target
 }

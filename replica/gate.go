@@ -8,6 +8,7 @@ import (
 
 	"github.com/rangekv/rangekv/internal/liveness"
 	"github.com/rangekv/rangekv/kv"
+	"github.com/rangekv/rangekv/split"
 )
 
 // Gate lets any goroutine serve a read that has nothing to wait for, without
@@ -20,20 +21,21 @@ type Gate struct {
 	generation atomic.Uint64
 	// writing counts the batches of writes in flight.
 	writing atomic.Int32
-	reads   atomic.Uint64
+	// spread is set while the range's gets are to go to all its replicas.
+	spread atomic.Bool
+	tally  tally
 }
 
 type grant struct {
-	ticket     Ticket
-	descriptor kv.Descriptor
-	lease      lease
+	ticket Ticket
+	lease  lease
 }
 
 // lease is the promises that a leader has in its term.
 type lease struct {
-	backers []backer
-	// needed is a quorum, less the leader.
-	needed int
+	self       kv.NodeID
+	descriptor kv.Descriptor
+	backers    []backer
 }
 
 type backer struct {
@@ -41,14 +43,15 @@ type backer struct {
 	number uint64
 }
 
-func (l lease) valid(now time.Duration) bool {
-	missing := l.needed
-	for _, b := range l.backers {
-		if b.peer.Received(now) == b.number {
-			missing--
+func (l *lease) valid(now time.Duration) bool {
+	return l.descriptor.HasQuorum(func(node kv.NodeID) bool {
+		for _, b := range l.backers {
+			if b.peer.ID == node {
+				return b.peer.Received(now) == b.number
+			}
 		}
-	}
-	return missing <= 0
+		return node == l.self
+	})
 }
 
 // Ticket is leave to read a span.
@@ -61,6 +64,15 @@ type Ticket struct {
 // Valid reports whether the replica has owned the span ever since the ticket was given.
 func (t Ticket) Valid() bool { return t.gate.generation.Load() == t.generation }
 
+// Served counts a read that is about to be answered, and completes its reply.
+func (t Ticket) Served(request *kv.Request, reply *kv.Reply) {
+	kind := split.ScanWork
+	if request.Op == kv.OpGet {
+		kind, reply.Number = split.GetWork, t.gate.advice()
+	}
+	t.gate.tally.add(request.Key, false, 1, split.Work(kind, len(reply.Value)))
+}
+
 // Admit returns a ticket if the read can be served at once. The time must have
 // been read after the request arrived. A nil Gate admits nothing.
 func (g *Gate) Admit(now time.Duration, request *kv.Request, writing *KeyFilter) (Ticket, bool) {
@@ -68,11 +80,10 @@ func (g *Gate) Admit(now time.Duration, request *kv.Request, writing *KeyFilter)
 		return Ticket{}, false
 	}
 	grant := g.grant.Load()
-	if grant == nil || !request.RoutedBy(&grant.descriptor) || !grant.lease.valid(now) ||
+	if grant == nil || !request.RoutedBy(&grant.lease.descriptor) || !grant.lease.valid(now) ||
 		g.writing.Load() > 0 && (request.Op == kv.OpScan || writing.slot(request.Key).Load() > 0) {
 		return Ticket{}, false
 	}
-	g.reads.Add(1)
 	return grant.ticket, true
 }
 
@@ -80,8 +91,14 @@ func (g *Gate) ticket(span kv.Span) Ticket {
 	return Ticket{Span: span, gate: g, generation: g.generation.Load()}
 }
 
-func (g *Gate) open(desc kv.Descriptor, l lease) {
-	g.grant.Store(&grant{ticket: g.ticket(desc.Span), descriptor: desc, lease: l})
+func (g *Gate) open(l lease) { g.grant.Store(&grant{ticket: g.ticket(l.descriptor.Span), lease: l}) }
+
+// advice returns the Number for the reply to a get.
+func (g *Gate) advice() int64 {
+	if g.spread.Load() {
+		return kv.Spread
+	}
+	return 0
 }
 
 // shut admits no more reads, and voids the tickets that are out.

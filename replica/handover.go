@@ -3,8 +3,6 @@ package replica
 import (
 	"time"
 
-	"go.etcd.io/raft/v3/tracker"
-
 	"github.com/rangekv/rangekv/kv"
 )
 
@@ -26,9 +24,9 @@ type handover struct {
 func (r *Replica) HandOver(node kv.NodeID) error {
 	successor, ok := r.state.Descriptor.ReplicaOn(node)
 	switch {
-	case !ok:
+	case !ok || !r.state.Descriptor.VotesOn(node):
 		return kv.Errorf(kv.Invalid, "node %d has no replica of range %d: those are on nodes %v",
-			node, r.id, r.state.Descriptor.Nodes())
+			node, r.id, r.state.Descriptor.Voters())
 	case r.leader.handover != nil:
 		return kv.Errorf(kv.Unavailable, "range %d is changing its leader already", r.id)
 	case !r.canSucceed(node):
@@ -38,8 +36,12 @@ func (r *Replica) HandOver(node kv.NodeID) error {
 	return nil
 }
 
-// Successor returns the first node that could be handed the leadership, or zero.
+// Successor returns a node that could be handed the leadership, or zero. It
+// prefers one that a move is bringing in.
 func (r *Replica) Successor() kv.NodeID {
+	if incoming := r.state.Change.Move.To; r.canSucceed(incoming) {
+		return incoming
+	}
 	for _, replica := range r.state.Descriptor.Replicas {
 		if r.canSucceed(replica.Node) {
 			return replica.Node
@@ -50,25 +52,16 @@ func (r *Replica) Successor() kv.NodeID {
 
 // CouldHandOver reports whether the range would keep a quorum without this
 // node, so that a successor is worth waiting for.
-func (r *Replica) CouldHandOver() bool {
-	staying := 0
-	for _, replica := range r.state.Descriptor.Replicas {
-		if peer := r.env.Support.Peer(replica.Node); peer.Up(r.env.Now) && !peer.Stopping {
-			staying++
-		}
-	}
-	return staying >= r.state.Descriptor.Quorum()
+func (r *Replica) CouldHandOver() bool { return r.state.Descriptor.HasQuorum(r.staying) }
+
+func (r *Replica) staying(node kv.NodeID) bool {
+	peer := r.env.Support.Peer(node)
+	return peer.Up(r.env.Now) && !peer.Stopping
 }
 
-func (r *Replica) canSucceed(node kv.NodeID) (ok bool) {
-	peer := r.env.Support.Peer(node)
-	r.eachFollower(func(follower kv.NodeID, progress tracker.Progress) {
-		if follower == node {
-			ok = peer.Up(r.env.Now) && !peer.Stopping && progress.State == tracker.StateReplicate &&
-				r.log.bytesAfter(progress.Match) <= 16*maxBatchBytes
-		}
-	})
-	return ok
+func (r *Replica) canSucceed(node kv.NodeID) bool {
+	_, near := r.Following(node)
+	return near && r.staying(node) && r.state.Descriptor.VotesOn(node)
 }
 
 func (r *Replica) advanceHandover() {

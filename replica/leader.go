@@ -7,6 +7,7 @@ import (
 	"go.etcd.io/raft/v3/raftpb"
 	"go.etcd.io/raft/v3/tracker"
 
+	"github.com/rangekv/rangekv/change"
 	"github.com/rangekv/rangekv/internal/liveness"
 	"github.com/rangekv/rangekv/kv"
 )
@@ -15,6 +16,10 @@ import (
 // follower that is up. For one that is down it keeps one. Past that, a snapshot
 // is cheaper than the log.
 const liveLogFactor = 4
+
+// stuckAfter is how long a leader may finish none of its entries before it
+// gives up, although its node is well.
+const stuckAfter = 3 * time.Second
 
 // leader is a replica's state for one term in which it leads.
 type leader struct {
@@ -31,6 +36,8 @@ type leader struct {
 	beatAt time.Duration
 	// supportedAt is when a quorum was last seen to be up.
 	supportedAt time.Duration
+	// spreadUntil is when gets stop going to followers too.
+	spreadUntil time.Duration
 	// grantStale is set when acks has changed since the gate's grant was made.
 	grantStale bool
 }
@@ -65,7 +72,10 @@ func (l *leader) remind(env *Env, node kv.NodeID) {
 }
 
 func (r *Replica) takeOffice(term uint64) {
-	r.leader = &leader{term: term, acks: map[kv.NodeID]ack{}, meter: meter{since: r.env.Now, reads: r.gate.reads.Load()}}
+	r.leader = &leader{term: term, acks: map[kv.NodeID]ack{}}
+	r.restartMeter()
+	r.dropSpreadReads()
+	r.gate.spread.Store(false)
 	r.leader.wake(r.env)
 	r.follower = follower{}
 	r.env.Elections++
@@ -107,18 +117,22 @@ func (r *Replica) Leased() bool {
 	if grant := r.gate.grant.Load(); grant != nil && !r.leader.grantStale {
 		return grant.lease.valid(r.env.Now)
 	}
-	return r.lease().valid(r.env.Now)
+	l := r.lease()
+	return l.valid(r.env.Now)
 }
 
+// Frozen reports whether the range is waiting to be merged into its left neighbour.
+func (r *Replica) Frozen() bool { return r.state.Change.Phase == change.Frozen }
+
 func (r *Replica) mayLease() bool {
-	return r.Ready() && (r.leader.handover == nil || !r.leader.handover.sent)
+	return r.Ready() && !r.Frozen() && (r.leader.handover == nil || !r.leader.handover.sent)
 }
 
 func (r *Replica) lease() lease {
-	l := lease{needed: r.state.Descriptor.Quorum() - 1}
+	l := lease{self: r.env.Node, descriptor: r.state.Descriptor}
 	for _, replica := range r.state.Descriptor.Replicas {
-		if number := r.leader.acks[replica.Node].support; number != 0 {
-			l.backers = append(l.backers, backer{peer: r.env.Support.Peer(replica.Node), number: number})
+		if peer, number := r.env.Support.Peer(replica.Node), r.leader.acks[replica.Node].support; peer != nil && number != 0 {
+			l.backers = append(l.backers, backer{peer: peer, number: number})
 		}
 	}
 	return l
@@ -128,7 +142,7 @@ func (r *Replica) lease() lease {
 func (r *Replica) publishGrant() {
 	l := r.leader
 	if (l.grantStale || r.gate.grant.Load() == nil) && r.mayLease() && l.queue.fence() == nil {
-		r.gate.open(r.state.Descriptor, r.lease())
+		r.gate.open(r.lease())
 		l.grantStale = false
 	}
 }
@@ -139,8 +153,8 @@ func (r *Replica) tickLeader() {
 	if up {
 		l.supportedAt = now
 	}
-	if now-l.supportedAt > r.env.Settings.Lease {
-		r.stepDown() // so that its callers look elsewhere
+	if now-l.supportedAt > r.env.Settings.Lease || l.queue.proposed > 0 && now-l.queue.progressAt > stuckAfter {
+		r.stepDown() // so that its callers look elsewhere, and its followers may elect another
 		return
 	}
 	if r.expireHandover(); r.leader == nil || now < l.beatAt {
@@ -148,7 +162,7 @@ func (r *Replica) tickLeader() {
 	}
 	l.beatAt = now + liveness.Interval(r.env.Settings.Lease)
 	r.truncateLog()
-	if l.awake = !up || r.followerLacks(); l.awake {
+	if l.awake = !up || l.queue.proposed > 0 || r.followerLacks(); l.awake {
 		r.group.Tick()
 	}
 }
@@ -192,22 +206,4 @@ func (r *Replica) eachFollower(visit func(kv.NodeID, tracker.Progress)) {
 			visit(r.state.Descriptor.NodeOf(kv.ReplicaID(id)), progress)
 		}
 	})
-}
-
-// meter measures a leader's load.
-type meter struct {
-	since time.Duration
-	// reads is the gate's count at since, and writes counts from since.
-	reads, writes uint64
-	load          kv.Load
-}
-
-// SampleLoad returns a leader's load since the last sample.
-func (r *Replica) SampleLoad() kv.Load {
-	m, reads := &r.leader.meter, r.gate.reads.Load()
-	if seconds := (r.env.Now - m.since).Seconds(); seconds > 0 {
-		load := kv.Load{Reads: float64(reads-m.reads) / seconds, Writes: float64(m.writes) / seconds}
-		*m = meter{since: r.env.Now, reads: reads, load: load}
-	}
-	return m.load
 }

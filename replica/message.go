@@ -18,6 +18,8 @@ type Message struct {
 	Commit uint64
 	// Needless, from a leader, is an index up to which no replica needs the log.
 	Needless uint64
+	// Learner, from a leader, is set if the receiver has no vote.
+	Learner bool
 }
 
 // Append encodes the message. This is several times cheaper than protobuf's
@@ -30,7 +32,7 @@ func (m *Message) Append(b []byte) []byte {
 	} {
 		b = kv.AppendUint(b, field)
 	}
-	b = kv.AppendBytes(kv.AppendBool(b, r.GetReject()), r.GetContext())
+	b = kv.AppendBytes(kv.AppendBool(kv.AppendBool(b, r.GetReject()), m.Learner), r.GetContext())
 	b = kv.AppendCount(b, len(r.GetEntries()))
 	for _, entry := range r.GetEntries() {
 		b = kv.AppendBytes(kv.AppendUint(kv.AppendUint(b, entry.GetTerm()), uint64(entry.GetType())), entry.GetData())
@@ -63,6 +65,7 @@ func DecodeMessage(d *kv.Decoder) Message {
 	}
 	w.Type, w.To, w.From, w.Term, w.LogTerm = &w.kind, &w.to, &w.from, &w.term, &w.logTerm
 	w.Index, w.Commit, w.RejectHint, w.Reject = &w.index, &w.commit, &w.rejectHint, &w.reject
+	m.Learner = d.Bool()
 	if context := d.Bytes(); len(context) > 0 {
 		w.Context = context
 	}

@@ -3,6 +3,9 @@ package replica
 import (
 	"fmt"
 	"slices"
+	"time"
+
+	"go.etcd.io/raft/v3/raftpb"
 
 	"github.com/rangekv/rangekv/kv"
 	"github.com/rangekv/rangekv/replica/eval"
@@ -24,6 +27,8 @@ type queue struct {
 	inFlight []*batch
 	// proposed counts the batches in flight that Raft has.
 	proposed int
+	// progressAt is when the oldest of those became so.
+	progressAt time.Duration
 }
 
 // batch is one Raft entry in the making.
@@ -32,8 +37,9 @@ type batch struct {
 	// writes are the calls of a Write's writes.
 	writes []*kv.Call
 	// readers may read once it has applied.
-	readers []*kv.Call
-	bytes   int
+	readers  []*kv.Call
+	bytes    int
+	openedAt time.Duration
 	// then, if set, gets the outcome, or nil if that will never be known here.
 	then func(*eval.Outcome)
 }
@@ -43,11 +49,9 @@ func (b *batch) unstamped() bool { return len(b.writes) > 0 && b.command.Stamp =
 func (b *batch) full() bool { return b.bytes >= maxBatchBytes }
 
 func (b *batch) overlaps(read *kv.Request) bool {
-	if read.Op == kv.OpGet {
-		return b.command.Fences() || slices.ContainsFunc(b.writes, func(w *kv.Call) bool { return w.Key == read.Key })
-	}
-	span := read.Span()
-	return b.command.Fences() || slices.ContainsFunc(b.writes, func(w *kv.Call) bool { return span.Contains(w.Key) })
+	return b.command.Fences() || slices.ContainsFunc(b.writes, func(w *kv.Call) bool {
+		return read.Op == kv.OpReadIndex || w.Key == read.Key || read.Span().Contains(w.Key)
+	})
 }
 
 // lastInFlight returns the last matching batch in flight, or nil.
@@ -65,15 +69,18 @@ func (q *queue) fence() *batch {
 }
 
 // open returns a waiting batch that can take a write.
-func (q *queue) open() *batch {
+func (q *queue) open(now time.Duration) *batch {
 	if n := len(q.waiting); n == 0 || q.waiting[n-1].command.Kind != eval.Write || q.waiting[n-1].full() {
-		q.waiting = append(q.waiting, &batch{command: eval.Command{Kind: eval.Write}})
+		q.waiting = append(q.waiting, &batch{command: eval.Command{Kind: eval.Write}, openedAt: now})
 	}
 	return q.waiting[len(q.waiting)-1]
 }
 
-func (q *queue) launch() *batch {
+func (r *Replica) launch() *batch {
+	q, m := &r.leader.queue, &r.leader.meter
 	b := q.waiting[0]
+	m.elapse(r.env.Now, len(q.inFlight))
+	m.queued, m.launched = m.queued+r.env.Now-b.openedAt, m.launched+1
 	q.waiting[0], q.waiting = nil, q.waiting[1:]
 	q.inFlight = append(q.inFlight, b)
 	return b
@@ -83,7 +90,7 @@ func (q *queue) launch() *batch {
 // is called once, with nil if the leadership ends first.
 func (r *Replica) Propose(command eval.Command, then func(*eval.Outcome)) {
 	command.Epoch = r.state.Descriptor.Epoch
-	r.leader.queue.waiting = append(r.leader.queue.waiting, &batch{command: command, then: then})
+	r.leader.queue.waiting = append(r.leader.queue.waiting, &batch{command: command, then: then, openedAt: r.env.Now})
 }
 
 // WantsStamp reports whether BeginStamp has writes to stamp.
@@ -100,7 +107,7 @@ func (r *Replica) WantsStamp() bool {
 // it. The caller then asks the oracle for count revisions, and passes the first
 // to stamp. If the term has ended by then, the batch is no longer in any queue.
 func (r *Replica) BeginStamp() (count int, stamp func(first kv.Revision)) {
-	b := r.leader.queue.launch()
+	b := r.launch()
 	r.markWriting(b, 1)
 	return len(b.writes), func(first kv.Revision) { b.command.Stamp = first }
 }
@@ -119,17 +126,29 @@ func (r *Replica) markWriting(b *batch, delta int32) {
 func (r *Replica) proposeReady() {
 	q := &r.leader.queue
 	for r.leader.handover == nil && len(q.waiting) > 0 && !q.waiting[0].unstamped() {
-		if q.launch().command.Fences() {
+		if r.launch().command.Fences() {
 			r.gate.shut()
 		}
 	}
 	for ; q.proposed < len(q.inFlight) && !q.inFlight[q.proposed].unstamped(); q.proposed++ {
-		b := q.inFlight[q.proposed]
-		if err := r.group.Propose(b.command.Append(make([]byte, 0, b.bytes+64))); err != nil {
+		if q.proposed == 0 {
+			q.progressAt = r.env.Now
+		}
+		if err := r.propose(q.inFlight[q.proposed]); err != nil {
 			panic(fmt.Sprintf("the leader of %v cannot propose: %v", r.state.Descriptor, err))
 		}
 		r.leader.wake(r.env)
 	}
+}
+
+func (r *Replica) propose(b *batch) error {
+	data := b.command.Append(make([]byte, 0, b.bytes+64))
+	if b.command.Reconfigures() {
+		// What changes is worked out as it applies. The type tells Raft not to
+		// campaign from a group that a committed entry has replaced.
+		return r.group.ProposeConfChange(&raftpb.ConfChangeV2{Context: data})
+	}
+	return r.group.Propose(data)
 }
 
 // finish answers the batches that have applied. A leader's entries of its own
@@ -140,9 +159,10 @@ func (r *Replica) finish(outcomes []eval.Outcome) {
 		if outcomes[i].Entry.Term != l.term {
 			continue
 		}
+		l.meter.elapse(r.env.Now, len(l.queue.inFlight))
 		b := l.queue.inFlight[0]
 		l.queue.inFlight[0], l.queue.inFlight = nil, l.queue.inFlight[1:]
-		l.queue.proposed--
+		l.queue.proposed, l.queue.progressAt = l.queue.proposed-1, r.env.Now
 		r.markWriting(b, -1)
 		r.release(b)
 		for j, result := range outcomes[i].Results {

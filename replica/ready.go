@@ -19,6 +19,7 @@ func (r *Replica) Flush() {
 		}
 		r.handleReady(r.group.Ready(), nil)
 	}
+	r.advanceSpreadReads()
 	r.releaseHeld()
 	if r.leader != nil {
 		r.publishGrant()
@@ -62,6 +63,8 @@ func (r *Replica) append(ready *raft.Ready, snapshot *Snapshot, responses []*raf
 	}
 	a := &Append{Replica: r, Sync: ready.MustSync || installs, entries: ready.Entries, responses: responses}
 	if installs {
+		r.gate.shut()
+		r.installing = true
 		a.Installs, r.log = snapshot, raftLog{truncated: snapshot.State.Applied}
 	}
 	if a.Sync {
@@ -85,22 +88,33 @@ func (r *Replica) submit(a *Append) {
 func (r *Replica) Appended(a *Append) {
 	r.appending--
 	if a.Installs != nil {
-		r.state, r.machine = a.Installs.State, eval.NewMachine(a.Installs.State)
+		r.state, r.machine, r.installing = a.Installs.State, eval.NewMachine(a.Installs.State), false
 	}
-	r.deliver(a.responses)
+	if r.group != nil {
+		r.deliver(a.responses)
+	}
 }
 
 // Applied takes an apply whose batch has been committed.
 func (r *Replica) Applied(a *Apply) {
 	r.applying--
-	if a.State.Descriptor.Epoch != r.state.Descriptor.Epoch {
+	old := r.state.Descriptor
+	if r.state = a.State; r.group == nil {
+		return
+	}
+	if old.Epoch != r.state.Descriptor.Epoch || r.Frozen() {
 		r.gate.shut()
 	}
-	r.state = a.State
+	if r.leader != nil && old.Span != r.state.Descriptor.Span {
+		r.restartMeter()
+	}
 	r.log.uncache(r.state.Applied.Index)
 	r.deliver(a.responses)
 	if r.leader != nil {
 		r.finish(a.Outcomes)
+	}
+	if len(a.Groups) > 0 {
+		r.regroup(old, a.Groups)
 	}
 	r.truncateLog()
 }
@@ -121,7 +135,7 @@ func (r *Replica) send(m *raftpb.Message) {
 		out.Support = promise.number
 	}
 	if r.leader != nil {
-		out.Needless = r.log.truncated.Index
+		out.Needless, out.Learner = r.log.truncated.Index, !r.state.Descriptor.VotesOn(out.Peer)
 	}
 	if out.Peer != 0 {
 		r.env.Messages = append(r.env.Messages, out)

@@ -25,6 +25,8 @@ type Replica struct {
 	log   raftLog
 	// appending and applying count the effects under way.
 	appending, applying int
+	// installing is set while one of those replaces the data with a snapshot.
+	installing bool
 
 	// state is as of the last Applied. The machine runs ahead of it, off the loop.
 	state   eval.State
@@ -34,6 +36,7 @@ type Replica struct {
 	leader   *leader
 	follower follower
 	held     heldCalls
+	spread   spreadReads
 	gate     Gate
 }
 
@@ -104,10 +107,12 @@ func (r *Replica) startGroup() {
 		AsyncStorageWrites:        true,
 		DisableProposalForwarding: true,
 		StepDownOnRemoval:         true,
-		MaxSizePerMsg:             maxBatchBytes,
-		MaxCommittedSizePerReady:  8 * maxBatchBytes,
-		MaxInflightMsgs:           256,
-		MaxInflightBytes:          8 * maxBatchBytes,
+		// The change in the replicated state allows one step at a time.
+		DisableConfChangeValidation: true,
+		MaxSizePerMsg:               maxBatchBytes,
+		MaxCommittedSizePerReady:    8 * maxBatchBytes,
+		MaxInflightMsgs:             256,
+		MaxInflightBytes:            8 * maxBatchBytes,
 	})
 	if err != nil {
 		panic(err)
@@ -115,16 +120,11 @@ func (r *Replica) startGroup() {
 	r.group = group
 }
 
-func confState(desc *kv.Descriptor) *raftpb.ConfState {
-	conf := &raftpb.ConfState{AutoLeave: new(false)}
-	for _, replica := range desc.Replicas {
-		conf.Voters = append(conf.Voters, uint64(replica.ID))
-	}
-	return conf
-}
-
 // ID returns the range's.
 func (r *Replica) ID() kv.RangeID { return r.id }
+
+// Self returns the replica's ID in its group.
+func (r *Replica) Self() kv.ReplicaID { return r.hard.Replica }
 
 // HasData reports whether the replica is not empty.
 func (r *Replica) HasData() bool { return r.machine != nil }
@@ -154,7 +154,7 @@ func (r *Replica) Status() kv.ReplicaStatus {
 		Applied: r.state.Applied.Index, Keys: r.state.Usage.Keys, Bytes: r.state.Usage.Bytes,
 	}
 	if r.leader != nil {
-		status.Load = r.leader.meter.load
+		status.Load, status.Strain, status.Spread = r.leader.meter.load, r.strain(), r.gate.spread.Load()
 	}
 	return status
 }
@@ -212,9 +212,9 @@ func (r *Replica) Tick() {
 // costs nothing until a call, a message or PeerChanged comes.
 func (r *Replica) Awake() bool {
 	if r.leader != nil {
-		return r.leader.awake || r.leader.handover != nil
+		return r.leader.awake || r.leader.handover != nil || len(r.held.calls) > 0
 	}
-	return len(r.held.calls) > 0 || r.shouldCampaign()
+	return len(r.held.calls) > 0 || len(r.spread.asked) > 0 || r.shouldCampaign()
 }
 
 // PeerChanged notes that support with a node has begun, ended or been
@@ -222,7 +222,7 @@ func (r *Replica) Awake() bool {
 func (r *Replica) PeerChanged(node kv.NodeID) bool {
 	peer, ok := r.state.Descriptor.ReplicaOn(node)
 	switch {
-	case !ok:
+	case !ok && node != r.follower.promise.node:
 		return false
 	case r.leader != nil:
 		if !r.env.Support.Peer(node).Up(r.env.Now) {
@@ -237,15 +237,7 @@ func (r *Replica) PeerChanged(node kv.NodeID) bool {
 }
 
 // quorumUp reports whether enough replicas' nodes support this one to elect it.
-func (r *Replica) quorumUp() bool {
-	up := 0
-	for _, replica := range r.state.Descriptor.Replicas {
-		if r.nodeUp(replica.Node) {
-			up++
-		}
-	}
-	return up >= r.state.Descriptor.Quorum()
-}
+func (r *Replica) quorumUp() bool { return r.state.Descriptor.HasQuorum(r.nodeUp) }
 
 func (r *Replica) nodeUp(node kv.NodeID) bool {
 	return node == r.env.Node || r.env.Support.Peer(node).Up(r.env.Now)

@@ -18,7 +18,8 @@ type SnapshotNeed struct {
 	Offer Offer
 }
 
-// Offer describes a snapshot to its receiver.
+// Offer describes a snapshot to its receiver. With no To, it is not of the
+// range in State, but of the child that a split of that range is placing.
 type Offer struct {
 	From, To kv.ReplicaID
 	// Term is the sender's, and Truncated the index after which it has the log.
@@ -52,6 +53,8 @@ type Snapshot struct {
 	Tables *rangestore.Staging
 	// Replaces is the index that the replica had applied when staging began.
 	Replaces uint64
+	// Absorbs, if not zero, is a frozen neighbour whose keys the snapshot has taken in.
+	Absorbs kv.RangeID
 }
 
 func raftSnapshot(state *eval.State) *raftpb.Snapshot {
@@ -85,7 +88,7 @@ func (r *Replica) SnapshotSent(need SnapshotNeed, ok bool) {
 // Wants reports whether to take an offered snapshot now. If the leader's log
 // will do instead, it tells the leader so.
 func (r *Replica) Wants(offer *Offer) bool {
-	if offer.To != r.hard.Replica || offer.Term < r.hard.Term || r.leader != nil {
+	if offer.State.Descriptor.NodeOf(offer.To) != r.env.Node || offer.Term < r.hard.Term || r.leader != nil {
 		return false
 	}
 	if r.state.Applied.Index >= offer.Truncated {

@@ -3,11 +3,8 @@ package admin
 import (
 	"context"
 	"errors"
-	"fmt"
 	"slices"
 	"time"
-
-	"golang.org/x/sync/errgroup"
 
 	"github.com/rangekv/rangekv/internal/session"
 	"github.com/rangekv/rangekv/kv"
@@ -48,18 +45,20 @@ func Init(ctx context.Context, addrs []string, spec kv.InitSpec) (created bool, 
 			return false, kv.Errorf(kv.Unavailable, "%v", cause)
 		}
 	}
-	if err != nil || reply.Number == 0 {
+	if err != nil {
 		return false, err
 	}
-	return true, Admin{s}.awaitReplicas(ctx)
+	created = reply.Number == 1
+	return created, Admin{s}.awaitReplicas(ctx, created)
 }
 
-// awaitReplicas returns once every range has a leader and all its replicas.
-func (a Admin) awaitReplicas(ctx context.Context) error {
+// awaitReplicas returns once every range has a leader and, with all, every
+// replica. An older cluster may rightly lack one.
+func (a Admin) awaitReplicas(ctx context.Context, all bool) error {
 	for {
 		survey, err := a.Survey(ctx)
 		if err == nil && !slices.ContainsFunc(survey.Ranges, func(r Range) bool {
-			return r.Leader == 0 || len(r.Reports) < len(r.Replicas)
+			return r.Leader == 0 || all && len(r.Reports) < len(r.Replicas)
 		}) {
 			return nil
 		}
@@ -91,50 +90,6 @@ func (a Admin) CreateKeyspace(ctx context.Context, spec kv.KeyspaceSpec) (create
 // Configure changes a setting.
 func (a Admin) Configure(ctx context.Context, name, value string) error {
 	_, err := a.Session.Do(ctx, kv.Request{Op: kv.OpConfigure, Value: kv.JSON(kv.Setting{Name: name, Value: value})})
-	return err
-}
-
-// Split makes each user key a boundary, and returns when the directory has
-// them all. It splits nothing if any key breaks a limit.
-func (a Admin) Split(ctx context.Context, keyspace kv.KeyspaceID, keys ...string) error {
-	for _, key := range keys {
-		if err := kv.CheckKeySize(len(key)); err != nil {
-			return err
-		}
-	}
-	// A range splits once at a time, so halving lets the most proceed together.
-	for level := [][]string{slices.Compact(slices.Sorted(slices.Values(keys)))}; len(level) > 0; {
-		group, ctx := errgroup.WithContext(ctx)
-		group.SetLimit(parallelism)
-		var next [][]string
-		for _, keys := range level {
-			if len(keys) == 0 {
-				continue
-			}
-			middle := len(keys) / 2
-			next = append(next, keys[:middle], keys[middle+1:])
-			group.Go(func() error {
-				if _, err := a.Session.Do(ctx, kv.Request{Op: kv.OpSplit, Key: keyspace.Key(keys[middle])}); err != nil {
-					return fmt.Errorf("splitting at %.80q: %w", keys[middle], err)
-				}
-				return nil
-			})
-		}
-		if err := group.Wait(); err != nil {
-			return err
-		}
-		level = next
-	}
-	return nil
-}
-
-// Lead makes a node the leader of a range, and returns once it is.
-func (a Admin) Lead(ctx context.Context, id kv.RangeID, node kv.NodeID) error {
-	route, err := a.routeOf(ctx, id)
-	if err != nil {
-		return err
-	}
-	_, err = a.Session.Do(ctx, kv.Request{Op: kv.OpLead, Key: route.Span.Start, Node: node})
 	return err
 }
 

@@ -130,17 +130,21 @@ func (s Survey) unmetPlacement() (faults []string) {
 		fault := func(format string, args ...any) {
 			faults = append(faults, fmt.Sprintf("range %d ", r.ID)+fmt.Sprintf(format, args...))
 		}
-		if int64(len(r.Replicas)) < settings.Replicas {
-			fault("has %d replicas of %d", len(r.Replicas), settings.Replicas)
+		voters := r.Voters()
+		if int64(len(voters)) < settings.Replicas {
+			fault("has %d replicas of %d", len(voters), settings.Replicas)
 		}
-		for _, node := range r.Nodes() {
+		for _, node := range voters {
 			if state := states[node]; state != kv.Live && state != kv.Stopping {
 				fault("has a replica on node %d, which is %s", node, state)
 			}
 		}
-		if domain, ok := s.Catalog.FatalDomain(r.Nodes(), settings.Survive); ok {
+		if domain, ok := s.Catalog.FatalDomain(voters, settings.Survive); ok {
 			fault("would lose its quorum with %s", domain)
 		}
+	}
+	for _, unmet := range s.Unmet {
+		faults = append(faults, fmt.Sprintf("range %d cannot be put right: %s", unmet.Range, unmet.Reason))
 	}
 	return faults
 }
@@ -153,14 +157,14 @@ func (a Admin) compareReplicas(ctx context.Context, r Range) (faults []string) {
 	}
 	id := kv.DigestID{Range: reply.Routes[0].ID, Index: uint64(reply.Number)}
 	sums := map[uint64][]kv.NodeID{}
-	for _, node := range reply.Routes[0].Nodes() {
+	for _, node := range reply.Routes[0].Voters() {
 		if _, answered := r.Reports[node]; !answered {
 			continue // reported under placement, or new since the survey
 		}
 		digest, err := a.awaitDigest(ctx, node, id)
 		switch {
 		case kv.CodeOf(err) == kv.NotFound:
-			// The replica passed that index by a snapshot of one that is compared.
+			// The replica has gone, or passed that index by a snapshot of one that is compared.
 		case err != nil:
 			faults = append(faults, fmt.Sprintf("range %d on node %d could not be checked: %v", id.Range, node, err))
 		case digest.Counted != digest.Recorded:

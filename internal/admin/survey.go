@@ -18,12 +18,19 @@ type Survey struct {
 	Nodes   []Node
 	// Ranges are in key order, the system range first.
 	Ranges []Range
+	// Unmet and UnmetCount are as in a kv.Overview.
+	Unmet      []kv.Unmet
+	UnmetCount int
 }
 
 // Node is a node in a survey.
 type Node struct {
 	kv.Node
 	State kv.NodeState
+	Disk  kv.Disk
+	// Bytes are those of its replicas, and Load is of the requests that it serves.
+	Bytes int64
+	Load  kv.Load
 	// Replicas and Leaders count the ranges that it holds and leads.
 	Replicas, Leaders int
 }
@@ -47,9 +54,11 @@ func (a Admin) Survey(ctx context.Context) (Survey, error) {
 	if err != nil {
 		return Survey{}, err
 	}
-	survey := Survey{Catalog: overview.Catalog}
+	survey := Survey{Catalog: overview.Catalog, Unmet: overview.Unmet, UnmetCount: overview.UnmetCount}
 	for _, node := range overview.Catalog.Nodes {
-		survey.Nodes = append(survey.Nodes, Node{Node: node, State: overview.States[node.ID]})
+		if node.Standing != kv.Removed {
+			survey.Nodes = append(survey.Nodes, Node{Node: node, State: overview.States[node.ID], Disk: overview.Disks[node.ID]})
+		}
 	}
 	reports := a.gather(ctx, survey.Nodes)
 	nodes := map[kv.NodeID]*Node{}
@@ -60,11 +69,17 @@ func (a Admin) Survey(ctx context.Context) (Survey, error) {
 		keyspace, _ := survey.Catalog.Keyspace(kv.KeyspaceOf(route.Span.Start))
 		r := summarise(route.Descriptor, reports[route.ID])
 		r.Keyspace = keyspace.Name
-		for _, replica := range r.Replicas {
-			nodes[replica.Node].Replicas++
+		own, each := r.Load, kv.Load{}
+		if r.Spread {
+			own, each = r.Load.Spread(len(r.Replicas))
+		}
+		for _, id := range r.Voters() {
+			if n := nodes[id]; n != nil {
+				n.Replicas, n.Bytes, n.Load = n.Replicas+1, n.Bytes+r.Bytes, n.Load.Plus(each)
+			}
 		}
 		if leader := nodes[r.Leader]; leader != nil {
-			leader.Leaders++
+			leader.Leaders, leader.Load = leader.Leaders+1, leader.Load.Plus(own)
 		}
 		survey.Ranges = append(survey.Ranges, r)
 	}

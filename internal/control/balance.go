@@ -1,6 +1,7 @@
 package control
 
 import (
+	"slices"
 	"time"
 
 	"github.com/rangekv/rangekv/kv"
@@ -8,41 +9,207 @@ import (
 )
 
 const (
-	// planEvery leaves time for the leaders of the last plan to report.
-	planEvery = 3 * time.Second
+	// warmUp leaves a new leader time to hear from every range.
+	warmUp = 2500 * time.Millisecond
+	// A plan is made every planEvery, or after planSoonest if a change has ended.
+	// Each range adds planPerRange to both, which keeps planning a small part of a core.
+	planEvery    = 500 * time.Millisecond
+	planSoonest  = 100 * time.Millisecond
+	planPerRange = 100 * time.Microsecond
+
+	// orderLife is how long a step is taken to be under way with no word of it.
+	orderLife = 2500 * time.Millisecond
 	// calmAfter keeps a pause in the load from undoing its spread.
 	calmAfter = 30 * time.Second
+	// A range is warm from this part of range.busy_rate, so merging is far from splitting.
+	warmFraction = 0.1
+	// copiesPerNode is how many replicas a node sends at once, and receives.
+	copiesPerNode = 3
 )
 
 // balancer is what planning remembers from one pass to the next.
 type balancer struct {
 	plannedAt, busyAt time.Duration
+	planning, hurry   bool
+	plan              *rebalance.Plan
+	dead              map[kv.NodeID]bool
+	// shortSince has when each range that lacks a replica was first seen to.
+	shortSince map[kv.RangeID]time.Duration
+	stats      Stats
 }
 
-// Plan returns the steps to take now. Self is the node that this runs on.
-func (c *Control) Plan(now time.Duration, self kv.NodeID) []rebalance.Step {
+// order is a step that has been handed out.
+type order struct {
+	rebalance.Step
+	until time.Duration
+}
+
+// Stats describe the rebalancer in this term.
+type Stats struct {
+	Unmet, Short int
+	// Restored counts the ranges that have got their replicas back, in RestoreTime between them.
+	Restored    uint64
+	RestoreTime time.Duration
+}
+
+// Stats returns the rebalancer's present figures.
+func (c *Control) Stats() Stats { return c.balancer.stats }
+
+func newBalancer(now time.Duration) balancer {
+	return balancer{plannedAt: now + warmUp, busyAt: now, dead: map[kv.NodeID]bool{}}
+}
+
+// report takes what a node says of the ranges that it leads, and returns those that are hot.
+func (c *Control) report(report kv.Report) (kv.Reply, error) {
+	var hot []kv.RangeID
+	for _, r := range report.Ranges {
+		entry := c.directory.byID[r.ID]
+		if entry == nil || r.Term < entry.last.Term || r.Epoch < entry.desc.Epoch {
+			continue
+		}
+		if entry.hot {
+			hot = append(hot, r.ID)
+		}
+		c.noteLeader(entry, report.Node, r)
+		switch {
+		case !r.Measured:
+			r.Load = entry.last.Load
+		case entry.last.Measured && r.Load.Work > 0:
+			r.Load = r.Load.Plus(entry.last.Load).Times(0.5)
+		}
+		if r.Manual && !entry.desc.Manual {
+			marked := *entry.desc
+			marked.Manual, entry.desc = true, &marked
+		}
+		if entry.leader, entry.last = report.Node, r; r.State != kv.Active {
+			entry.ordered = order{}
+		}
+	}
+	return kv.Reply{Value: kv.JSON(hot)}, nil
+}
+
+// noteLeader records a leader that was moved on purpose.
+func (c *Control) noteLeader(entry *listing, node kv.NodeID, r kv.RangeReport) {
+	switch o := entry.ordered; {
+	case o.Kind == rebalance.MoveLeader && o.To == node:
+		c.event("lead", r.ID, o.Reason, "the leader went from node %d to node %d", o.From, node)
+		entry.ordered = order{}
+	case r.Held && entry.leader != node && entry.leader != 0:
+		c.event("lead", r.ID, byOperator, "the leader went from node %d to node %d", entry.leader, node)
+	}
+}
+
+func (c *Control) view() rebalance.View {
 	b, settings := &c.balancer, c.catalog.Settings
-	if now-b.plannedAt < planEvery || settings.RebalancePaused {
-		return nil
+	view := rebalance.View{
+		Settings: settings, Nodes: c.nodes(), Oracle: c.self, Steady: true, Copies: copiesPerNode,
+		Ranges: make([]rebalance.Range, 0, c.directory.ranges.Len()),
 	}
-	b.plannedAt = now
-	view := rebalance.View{Oracle: self, BusyRate: float64(settings.RangeBusyRate)}
-	for _, node := range c.catalog.Nodes {
-		if c.health(node.ID) == kv.Live {
-			view.Live = append(view.Live, node.ID)
-		}
-	}
-	total := 0.0
+	total, busy := 0.0, float64(settings.RangeBusyRate)
 	for entry := range c.directory.ranges.Values() {
-		if entry.ID != kv.SystemRange {
-			view.Ranges = append(view.Ranges,
-				rebalance.Range{Descriptor: &entry.Descriptor, Leader: entry.Leader, Load: entry.load, Held: entry.held})
-			total += entry.load
+		last := &entry.last
+		r := rebalance.Range{
+			Descriptor: entry.desc, Leader: entry.leader, Bytes: last.Bytes, Load: last.Load, Shape: last.Shape,
+			Changing: last.State != kv.Active, Move: last.Move, Held: last.Held || c.now < entry.heldUntil, Hot: entry.hot,
+		}
+		if o := entry.ordered; c.now < o.until {
+			if r.Changing = true; o.Kind != rebalance.MoveLeader && (o.Kind != rebalance.Split || o.From != 0) {
+				r.Move = o.Move
+			}
+		}
+		if total += r.Load.Total(); r.Load.Total() >= warmFraction*busy {
+			entry.warmAt = c.now
+			view.Steady = view.Steady && (r.Load.Total() < busy/4 || last.Measured && !r.Changing)
+		}
+		// A range that has never reported may be of any size.
+		r.Cold = c.now-entry.warmAt >= settings.CoolAfter && entry.leader != 0
+		view.Ranges = append(view.Ranges, r)
+	}
+	if total >= busy {
+		b.busyAt = c.now
+	}
+	view.Calm = c.now-b.busyAt >= calmAfter
+	return view
+}
+
+// BeginPlan returns a view to plan from, if it is time to. TakePlan must follow.
+func (c *Control) BeginPlan(now time.Duration) (rebalance.View, bool) {
+	b, wait := &c.balancer, planEvery
+	if b.hurry {
+		wait = planSoonest
+	}
+	if b.planning || now-b.plannedAt < wait+time.Duration(c.directory.ranges.Len())*planPerRange {
+		return rebalance.View{}, false
+	}
+	c.now, b.planning, b.hurry = now, true, false
+	view := c.view()
+	c.watchNodes(&view)
+	return view, true
+}
+
+// Order is a request for a range's leader.
+type Order struct {
+	Leader  kv.NodeID
+	Request kv.Request
+}
+
+// TakePlan takes the plan made from a view, and returns the orders that carry it out.
+func (c *Control) TakePlan(now time.Duration, view *rebalance.View, plan *rebalance.Plan) (orders []Order) {
+	b := &c.balancer
+	c.now, b.planning, b.plannedAt, b.plan = now, false, now, plan
+	c.noteShort(view, plan)
+	c.noteHot(view, plan)
+	for _, step := range plan.Steps {
+		entry := c.directory.byID[step.Range.ID]
+		if entry == nil || entry.desc.Epoch != step.Range.Epoch {
+			continue
+		}
+		entry.ordered = order{Step: step, until: now + orderLife}
+		request := kv.Request{Range: step.Range.ID, Epoch: step.Range.Epoch, Key: step.Range.Span.Start, Value: kv.JSON(step.Order)}
+		switch step.Kind {
+		case rebalance.MoveReplica:
+			request.Op = kv.OpMove
+		case rebalance.MoveLeader:
+			request.Op, request.Node = kv.OpLead, step.To
+		case rebalance.Split:
+			request.Op, request.Key = kv.OpSplit, max(step.Key, request.Key)
+		case rebalance.Merge:
+			request.Op, request.End = kv.OpMerge, step.Key
+		}
+		orders = append(orders, Order{Leader: entry.leader, Request: request})
+	}
+	return orders
+}
+
+func (c *Control) noteShort(view *rebalance.View, plan *rebalance.Plan) {
+	b, short := &c.balancer, map[kv.RangeID]time.Duration{}
+	for _, i := range plan.Short {
+		id := view.Ranges[i].ID
+		since, ok := b.shortSince[id]
+		if !ok {
+			since = c.now
+		}
+		short[id] = since
+		delete(b.shortSince, id)
+	}
+	for _, since := range b.shortSince {
+		b.stats.Restored, b.stats.RestoreTime = b.stats.Restored+1, b.stats.RestoreTime+c.now-since
+	}
+	b.shortSince, b.stats.Short, b.stats.Unmet = short, len(short), plan.UnmetCount
+}
+
+func (c *Control) noteHot(view *rebalance.View, plan *rebalance.Plan) {
+	for i := range view.Ranges {
+		r := &view.Ranges[i]
+		hot := slices.Contains(plan.Hot, r.ID)
+		if hot == r.Hot || c.directory.byID[r.ID] == nil {
+			continue
+		}
+		c.directory.byID[r.ID].hot = hot
+		if key := kv.UserKey(r.Span.Start); hot {
+			c.event("hot", r.ID, "it takes most of a node's fair share", "gets of %.80q go to every replica", key)
+		} else {
+			c.event("hot", r.ID, "it has cooled", "gets of %.80q go to its leader again", key)
 		}
 	}
-	if total >= view.BusyRate {
-		b.busyAt = now
-	}
-	view.Calm = now-b.busyAt >= calmAfter
-	return rebalance.Leaders(view)
 }

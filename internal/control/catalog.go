@@ -8,13 +8,10 @@ import (
 	"github.com/rangekv/rangekv/rebalance"
 )
 
-// MaxReplicas bounds the replicas of a range.
-const MaxReplicas = 7
-
 // CheckInit refuses a cluster that no set of nodes could make.
 func CheckInit(spec kv.InitSpec) error {
-	if spec.Replicas < 1 || spec.Replicas > MaxReplicas {
-		return kv.Errorf(kv.Invalid, "a range cannot have %d replicas: give 1 to %d", spec.Replicas, MaxReplicas)
+	if spec.Replicas < 1 || spec.Replicas > kv.MaxReplicas {
+		return kv.Errorf(kv.Invalid, "a range cannot have %d replicas: give 1 to %d", spec.Replicas, kv.MaxReplicas)
 	}
 	if spec.Survive == "" {
 		return nil
@@ -36,6 +33,7 @@ func Found(cluster string, nodes []kv.Node, spec kv.InitSpec) (*kv.Catalog, erro
 	}
 	catalog.Settings.Replicas = int64(spec.Replicas)
 	catalog.Settings.Survive = cmp.Or(spec.Survive, rebalance.WidestLevel(*catalog))
+	catalog.Settings.SurviveWidens = spec.Survive == ""
 	placed, err := rebalance.Place(catalog, catalog.Nodes)
 	if err != nil {
 		return nil, err
@@ -48,7 +46,7 @@ func Found(cluster string, nodes []kv.Node, spec kv.InitSpec) (*kv.Catalog, erro
 }
 
 func newKeyspace(id kv.KeyspaceID, spec kv.KeyspaceSpec, first kv.RangeID, nodes []kv.NodeID) kv.Keyspace {
-	seed := kv.Descriptor{ID: first, Span: id.Span("", ""), Epoch: 1}
+	seed := kv.Descriptor{ID: first, Span: id.Span("", ""), Epoch: 1, LastReplica: kv.ReplicaID(len(nodes))}
 	for i, node := range nodes {
 		seed.Replicas = append(seed.Replicas, kv.Replica{ID: kv.ReplicaID(i + 1), Node: node})
 	}
@@ -73,7 +71,7 @@ func (c *Control) storeKeyspace(keyspace kv.Keyspace) {
 	c.put(numbered(keyspacePrefix, keyspace.ID), keyspace)
 	c.cluster.LastKeyspace = keyspace.ID
 	for _, seed := range keyspace.Seeds {
-		c.list(seed)
+		c.list(&listing{desc: &seed, warmAt: c.now})
 		c.cluster.LastRange = max(c.cluster.LastRange, seed.ID)
 	}
 }
@@ -88,35 +86,6 @@ func (c *Control) revise(edit func(*kv.Catalog)) {
 	c.put(clusterKey, c.cluster)
 }
 
-func (c *Control) overview() kv.Reply {
-	overview := kv.Overview{Catalog: *c.catalog, States: map[kv.NodeID]kv.NodeState{}}
-	for _, node := range c.catalog.Nodes {
-		overview.States[node.ID] = c.health(node.ID)
-	}
-	return kv.Reply{Value: kv.JSON(overview)}
-}
-
-// register adds a node, or brings up to date what it says of itself.
-func (c *Control) register(node kv.Node) (kv.Reply, error) {
-	if node.Token == "" || node.Addr == "" {
-		return kv.Reply{}, kv.Errorf(kv.Invalid, "a node needs a token and an address")
-	}
-	old, known := c.catalog.NodeWithToken(node.Token)
-	if node.ID = old.ID; node != old {
-		c.revise(func(next *kv.Catalog) {
-			if known {
-				next.Nodes[slices.Index(next.Nodes, old)] = node
-			} else {
-				c.cluster.LastNode++
-				node.ID = c.cluster.LastNode
-				next.Nodes = append(next.Nodes, node)
-			}
-			c.put(numbered(nodePrefix, node.ID), node)
-		})
-	}
-	return kv.Reply{Value: kv.JSON(c.catalog)}, nil
-}
-
 func (c *Control) createKeyspace(spec kv.KeyspaceSpec) (kv.Reply, error) {
 	if err := spec.Check(); err != nil {
 		return kv.Reply{}, err
@@ -124,34 +93,71 @@ func (c *Control) createKeyspace(spec kv.KeyspaceSpec) (kv.Reply, error) {
 	if existing, err := c.catalog.KeyspaceNamed(spec.Name); err == nil {
 		return kv.Reply{Value: kv.JSON(existing)}, nil
 	}
-	// It goes where the system range is, which has a quorum up or this would not run.
-	system, _ := c.directory.ranges.Find(kv.Point{Key: kv.SystemKeyspace.Key("")})
-	var nodes []kv.NodeID
-	for _, replica := range system.Replicas {
-		nodes = append(nodes, replica.Node)
+	nodes, err := c.placeKeyspace()
+	if err != nil {
+		return kv.Reply{}, err
 	}
 	keyspace := newKeyspace(c.cluster.LastKeyspace+1, spec, c.cluster.LastRange+1, nodes)
 	c.revise(func(next *kv.Catalog) {
 		next.Keyspaces = append(next.Keyspaces, keyspace)
 		c.storeKeyspace(keyspace)
 	})
+	c.event("keyspace", keyspace.Seeds[0].ID, byOperator, "created the keyspace %s", spec.Name)
 	return kv.Reply{Number: 1, Value: kv.JSON(keyspace)}, nil
 }
 
+// placeKeyspace chooses nodes that are live, if it can, and this one to lead.
+// The rebalancer moves the range if it belongs elsewhere.
+func (c *Control) placeKeyspace() ([]kv.NodeID, error) {
+	members := c.catalog.Members()
+	rank := func(n kv.Node) int {
+		if n.ID == c.self {
+			return 0
+		} else if c.health(n).State == kv.Live {
+			return 1
+		}
+		return 2
+	}
+	slices.SortStableFunc(members, func(a, b kv.Node) int { return rank(a) - rank(b) })
+	live := slices.DeleteFunc(slices.Clone(members), func(n kv.Node) bool { return rank(n) == 2 })
+	if nodes, err := rebalance.Place(c.catalog, live); err == nil {
+		return nodes, nil
+	}
+	return rebalance.Place(c.catalog, members)
+}
+
 func (c *Control) configure(setting kv.Setting) (kv.Reply, error) {
-	settings := c.catalog.Settings
-	if err := settings.Set(setting.Name, setting.Value); err != nil {
+	next := *c.catalog
+	if err := next.Settings.Set(setting.Name, setting.Value); err != nil {
 		return kv.Reply{}, err
 	}
-	c.revise(func(next *kv.Catalog) {
-		next.Settings = settings
-		c.put(settingsKey, settings)
-	})
+	if s := &next.Settings; s.Replicas != c.catalog.Settings.Replicas || s.Survive != c.catalog.Settings.Survive {
+		if s.SurviveWidens {
+			s.Survive = rebalance.WidestLevel(next)
+		}
+		if _, err := rebalance.Place(&next, next.Members()); err != nil {
+			return kv.Reply{}, kv.Errorf(kv.Invalid, "%s cannot be %s: %v", setting.Name, setting.Value, err)
+		}
+	}
+	if next.Settings != c.catalog.Settings {
+		c.setSettings(next.Settings)
+		c.event("setting", 0, byOperator, "%s is now %s", setting.Name, setting.Value)
+	}
 	return kv.Reply{}, nil
 }
 
-func (c *Control) allocateRange() kv.RangeID {
+func (c *Control) setSettings(settings kv.Settings) {
+	c.revise(func(next *kv.Catalog) { next.Settings = settings })
+	c.put(settingsKey, settings)
+}
+
+// allocate returns a new range ID and, for the child of the range at key, a place.
+func (c *Control) allocate(key string, childBytes int64) kv.Reply {
 	c.cluster.LastRange++
 	c.put(clusterKey, c.cluster)
-	return c.cluster.LastRange
+	var place kv.Move
+	if parent, ok := c.directory.ranges.Find(kv.Point{Key: key}); ok && childBytes > 0 && c.balancer.plan != nil {
+		place = c.balancer.plan.PlaceChild(parent.desc, childBytes)
+	}
+	return kv.Reply{Number: int64(c.cluster.LastRange), Value: kv.JSON(place)}
 }

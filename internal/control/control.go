@@ -5,22 +5,29 @@ import (
 
 	"github.com/rangekv/rangekv/internal/oracle"
 	"github.com/rangekv/rangekv/kv"
+	"github.com/rangekv/rangekv/rebalance"
 )
 
-// Health returns a node's state, as the leader's own node sees it.
-type Health func(kv.NodeID) kv.NodeState
+// Health returns a node as the leader's own node sees it.
+type Health func(kv.Node) rebalance.Node
 
 // Control is the system range's leader for one term.
 type Control struct {
 	// Oracle may issue revisions while the system range's lease holds.
 	Oracle oracle.Oracle
 
-	health    Health
+	self   kv.NodeID
+	health Health
+	// now is the time of the call or tick in hand, and clusterTime that of the last tick.
+	now         time.Duration
+	clusterTime kv.Revision
+
 	cluster   clusterRecord
 	catalog   *kv.Catalog
 	directory directory
 	pins      pins
 	balancer  balancer
+	events    []kv.Event
 
 	// batch gathers changes until TakeBatch, and unapplied counts those taken.
 	batch     Batch
@@ -44,14 +51,14 @@ type answer struct {
 
 // New resumes from what the system range holds. If that is nothing, the
 // cluster is new, and founding is the catalog that all its nodes began with.
-func New(now time.Duration, records Records, founding *kv.Catalog, health Health) *Control {
+func New(now time.Duration, self kv.NodeID, records Records, founding *kv.Catalog, health Health) *Control {
 	c := &Control{
-		Oracle: oracle.Resume(records.ceiling), health: health,
+		Oracle: oracle.Resume(records.ceiling), self: self, health: health, now: now, events: records.events,
 		cluster: records.cluster, catalog: &records.catalog,
-		directory: directory{byID: map[kv.RangeID]*listing{}}, pins: pins{}, balancer: balancer{busyAt: now, plannedAt: now},
+		directory: directory{byID: map[kv.RangeID]*listing{}}, pins: pins{}, balancer: newBalancer(now),
 	}
 	for _, desc := range records.ranges {
-		c.directory.set(desc)
+		c.directory.set(&listing{desc: &desc, warmAt: now})
 	}
 	for _, pin := range records.pins {
 		c.pins.renew(now, pin)
@@ -65,7 +72,8 @@ func New(now time.Duration, records Records, founding *kv.Catalog, health Health
 // Handle takes a call for the system range. With the lease, and nothing
 // unreplicated that the answer could reveal, it is answered at once.
 func (c *Control) Handle(now time.Duration, call *kv.Call, leased bool) {
-	reply, err := c.serve(now, call)
+	c.now = now
+	reply, err := c.serve(call)
 	if err != nil {
 		reply = kv.Failure(err)
 	}
@@ -76,7 +84,7 @@ func (c *Control) Handle(now time.Duration, call *kv.Call, leased bool) {
 	c.batch.answers = append(c.batch.answers, answer{call: call, reply: reply})
 }
 
-func (c *Control) serve(now time.Duration, call *kv.Call) (kv.Reply, error) {
+func (c *Control) serve(call *kv.Call) (kv.Reply, error) {
 	switch call.Op {
 	case kv.OpLookup:
 		return c.directory.lookup(call.Point())
@@ -88,15 +96,23 @@ func (c *Control) serve(now time.Duration, call *kv.Call) (kv.Reply, error) {
 		return withBody(call, c.createKeyspace)
 	case kv.OpConfigure:
 		return withBody(call, c.configure)
-	case kv.OpAllocateRange:
-		return kv.Reply{Number: int64(c.allocateRange())}, nil
+	case kv.OpAllocate:
+		return c.allocate(call.Key, call.Limit), nil
+	case kv.OpAudit:
+		return withBody(call, c.directory.audit)
+	case kv.OpDecommission:
+		return withBody(call, c.decommission)
+	case kv.OpEvents:
+		return kv.Reply{Value: kv.JSON(c.events)}, nil
+	case kv.OpView:
+		return kv.Reply{Value: kv.JSON(c.view())}, nil
 	case kv.OpPublish:
 		return withBody(call, c.publish)
 	case kv.OpReport:
-		return withBody(call, c.directory.report)
+		return withBody(call, c.report)
 	case kv.OpPin:
 		return withBody(call, func(pin kv.Pin) (kv.Reply, error) {
-			c.pin(now, pin)
+			c.pin(c.now, pin)
 			return kv.Reply{}, nil
 		})
 	default:
@@ -114,6 +130,7 @@ func withBody[T any](call *kv.Call, serve func(T) (kv.Reply, error)) (kv.Reply, 
 
 // RenewCeiling replicates a higher ceiling for the oracle, if it is time to.
 func (c *Control) RenewCeiling(clusterTime kv.Revision) {
+	c.clusterTime = clusterTime
 	if ceiling, due := c.Oracle.Renewal(clusterTime); due {
 		c.put(ceilingKey, ceiling)
 		c.batch.ceiling = ceiling

@@ -1,6 +1,8 @@
 package control
 
 import (
+	"time"
+
 	"github.com/rangekv/rangekv/kv"
 )
 
@@ -14,25 +16,28 @@ type directory struct {
 	byID   map[kv.RangeID]*listing
 }
 
-// listing is a descriptor, which is stored, and what its leader last reported, which is not.
+// listing is a descriptor, which is stored, and what is known of the range besides, which is not.
 type listing struct {
-	kv.Route
-	load float64
-	held bool
+	// desc is replaced and never modified, since plans are made off the loop.
+	desc   *kv.Descriptor
+	leader kv.NodeID
+	// last is what its leader last reported, with the load smoothed.
+	last kv.RangeReport
+	// warmAt is when it was last seen to have load, and heldUntil when an operator's change of it expires.
+	warmAt, heldUntil time.Duration
+	hot               bool
+	// ordered is a step that has yet to show in a report.
+	ordered order
 }
 
-func (d *directory) set(desc kv.Descriptor) {
-	entry := &listing{Route: kv.Route{Descriptor: desc}}
-	if old := d.byID[desc.ID]; old != nil {
-		entry.Leader, entry.Term, entry.held = old.Leader, old.Term, old.held
-	}
-	d.byID[desc.ID] = entry
-	d.ranges.Set(desc.Span, entry)
+func (d *directory) set(entry *listing) {
+	d.byID[entry.desc.ID] = entry
+	d.ranges.Set(entry.desc.Span, entry)
 }
 
-func (c *Control) list(desc kv.Descriptor) {
-	c.directory.set(desc)
-	c.put(rangePrefix+desc.Span.Start, desc)
+func (c *Control) list(entry *listing) {
+	c.directory.set(entry)
+	c.put(rangePrefix+entry.desc.Span.Start, entry.desc)
 }
 
 func (d *directory) lookup(point kv.Point) (kv.Reply, error) {
@@ -41,12 +46,12 @@ func (d *directory) lookup(point kv.Point) (kv.Reply, error) {
 		return kv.Reply{}, kv.Errorf(kv.NoKeyspace, "the keyspace does not exist")
 	}
 	var reply kv.Reply
-	for span, entry := range d.ranges.Overlapping(kv.Span{Start: first.Span.Start, End: "\xff"}) {
+	for span, entry := range d.ranges.Overlapping(kv.Span{Start: first.desc.Span.Start, End: "\xff"}) {
 		if len(reply.Routes) == routesPerLookup {
 			reply.Resume = span.Start
 			break
 		}
-		reply.Routes = append(reply.Routes, entry.Route)
+		reply.Routes = append(reply.Routes, kv.Route{Descriptor: *entry.desc, Leader: entry.leader, Term: entry.last.Term})
 	}
 	return reply, nil
 }
@@ -54,38 +59,78 @@ func (d *directory) lookup(point kv.Point) (kv.Reply, error) {
 // publish takes a change whole, unless it has that one or a later one. A range
 // starts no change until its last is here, so the results of each cover exactly
 // the listings that they replace.
-func (c *Control) publish(results []kv.Descriptor) (kv.Reply, error) {
-	if len(results) == 0 {
+func (c *Control) publish(p kv.Publication) (kv.Reply, error) {
+	if len(p.Results) == 0 || len(p.Bytes) != len(p.Results) {
 		return kv.Reply{}, kv.Errorf(kv.Invalid, "a change must have results")
 	}
-	whole := kv.Span{Start: results[0].Span.Start, End: results[0].Span.Start}
-	for _, desc := range results {
+	whole := kv.Span{Start: p.Results[0].Span.Start, End: p.Results[0].Span.Start}
+	for _, desc := range p.Results {
 		if desc.Span.Start != whole.End || desc.Span.Empty() {
-			return kv.Reply{}, kv.Errorf(kv.Invalid, "the results of a change leave a gap: %v", results)
+			return kv.Reply{}, kv.Errorf(kv.Invalid, "the results of a change leave a gap: %v", p.Results)
 		}
 		whole.End = desc.Span.End
 	}
 	var replaced []*listing
 	for _, old := range c.directory.ranges.Overlapping(whole) {
-		if old.Epoch >= results[0].Epoch {
+		if old.desc.Epoch >= p.Results[0].Epoch {
 			return kv.Reply{}, nil
 		}
 		replaced = append(replaced, old)
 	}
-	if len(replaced) == 0 || replaced[0].Span.Start != whole.Start || replaced[len(replaced)-1].Span.End != whole.End {
-		return kv.Reply{}, kv.Errorf(kv.Invalid, "the directory has nothing that %v replace", results)
+	if len(replaced) == 0 || replaced[0].desc.Span.Start != whole.Start || replaced[len(replaced)-1].desc.Span.End != whole.End {
+		return kv.Reply{}, kv.Errorf(kv.Invalid, "the directory has nothing that %v replace", p.Results)
 	}
-	for _, desc := range results {
-		c.list(desc)
+	for _, old := range replaced[1:] {
+		delete(c.directory.byID, old.desc.ID)
+		c.remove(rangePrefix + old.desc.Span.Start)
 	}
+	for i := range p.Results {
+		c.list(c.successor(&p, i, replaced))
+	}
+	c.announce(&p, replaced)
+	c.balancer.hurry = true
 	return kv.Reply{}, nil
 }
 
-func (d *directory) report(report kv.Report) (kv.Reply, error) {
-	for _, r := range report.Ranges {
-		if entry := d.byID[r.ID]; entry != nil && r.Term >= entry.Term {
-			entry.Leader, entry.Term, entry.load, entry.held = report.Node, r.Term, r.Load.Total(), r.Held
+// successor returns the listing of one result, with what can be guessed of it until it reports.
+func (c *Control) successor(p *kv.Publication, i int, replaced []*listing) *listing {
+	old := replaced[0]
+	entry := &listing{desc: &p.Results[i], leader: old.leader, heldUntil: old.heldUntil, hot: old.hot && p.Kind == kv.Moving}
+	entry.last = kv.RangeReport{Bytes: p.Bytes[i]}
+	if entry.desc.ID == old.desc.ID {
+		entry.last.Term = old.last.Term
+	} else if p.Move.To != 0 {
+		entry.last.State, entry.last.Move = kv.Moving, p.Move
+	}
+	if !entry.desc.VotesOn(entry.leader) {
+		entry.leader = 0
+	}
+	for _, old := range replaced {
+		entry.warmAt = max(entry.warmAt, old.warmAt)
+		entry.last.Load = entry.last.Load.Plus(old.last.Load.Times(1 / float64(len(p.Results))))
+	}
+	if p.Kind == kv.Splitting {
+		entry.warmAt = c.now
+	}
+	if p.Reason == "" && (p.Kind == kv.Moving || p.Move.To != 0) {
+		entry.heldUntil = c.now + kv.HoldByHand
+	}
+	return entry
+}
+
+// audit returns the holdings that their nodes are to delete.
+func (d *directory) audit(holdings []kv.Holding) (kv.Reply, error) {
+	var obsolete []kv.Holding
+	for _, h := range holdings {
+		if entry := d.byID[h.Range]; entry != nil {
+			if entry.desc.Dropped(h.Replica) {
+				obsolete = append(obsolete, h)
+			}
+			// A range keeps its first key for life. If another has that at a later
+			// epoch, this one was merged away, and is not merely too new to be listed.
+		} else if owner, ok := d.ranges.Find(kv.Point{Key: string(h.Start)}); ok && owner.desc.Epoch > h.Epoch {
+			obsolete = append(obsolete, h)
 		}
 	}
-	return kv.Reply{}, nil
+	return kv.Reply{Value: kv.JSON(obsolete)}, nil
 }

@@ -19,6 +19,7 @@ const (
 	keyspacePrefix = "keyspace/" // + ID: kv.Keyspace
 	rangePrefix    = "range/"    // + start: kv.Descriptor
 	pinPrefix      = "pin/"      // + ID: kv.Pin
+	eventPrefix    = "event/"    // + number: kv.Event
 )
 
 // clusterRecord holds the cluster's name and counters.
@@ -28,6 +29,7 @@ type clusterRecord struct {
 	LastNode       kv.NodeID     `json:"last_node"`
 	LastKeyspace   kv.KeyspaceID `json:"last_keyspace"`
 	LastRange      kv.RangeID    `json:"last_range"`
+	LastEvent      uint64        `json:"last_event"`
 }
 
 // numbered pads the ID, so that records sort by it.
@@ -42,6 +44,7 @@ type Records struct {
 	ceiling kv.Revision
 	ranges  []kv.Descriptor
 	pins    []kv.Pin
+	events  []kv.Event
 }
 
 // Load reads the system range. It runs off the loop.
@@ -62,6 +65,8 @@ func Load(view *rangestore.View) Records {
 			r.catalog.Keyspaces = append(r.catalog.Keyspaces, decode[kv.Keyspace](key, value))
 		case strings.HasPrefix(key, rangePrefix):
 			r.ranges = append(r.ranges, decode[kv.Descriptor](key, value))
+		case strings.HasPrefix(key, eventPrefix):
+			r.events = append(r.events, decode[kv.Event](key, value))
 		case strings.HasPrefix(key, pinPrefix):
 			r.pins = append(r.pins, decode[kv.Pin](key, value))
 		}

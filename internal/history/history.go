@@ -102,7 +102,7 @@ func explain(operations []porcupine.Operation, info porcupine.LinearizationInfo)
 		fmt.Fprintf(&text, "  [%d,%d] caller %d op %d slot %d %.10q if(%v %.10q) -> %v %d",
 			op.Call, op.Return, op.ClientId, in.Op, in.Slot, in.Value, in.Conditional, in.Expected, out.Code, out.Number)
 		for _, row := range out.Rows {
-			fmt.Fprintf(&text, " %s=%.10q", row.Key, row.Value)
+			fmt.Fprintf(&text, " %s=%.10q@%d", row.Key, row.Value, row.Revision)
 		}
 		text.WriteByte('\n')
 	}

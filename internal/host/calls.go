@@ -1,14 +1,9 @@
 package host
 
 import (
-	"time"
-
 	"github.com/rangekv/rangekv/kv"
 	"github.com/rangekv/rangekv/replica/eval"
 )
-
-// holdByHand is how long the rebalancer leaves alone a leader that an operator placed.
-const holdByHand = 10 * time.Minute
 
 // Submit takes a call that Intake did not answer.
 func (h *Host) Submit(call *kv.Call) {
@@ -43,19 +38,21 @@ func (h *Host) dispatchRange(call *kv.Call) {
 	}
 	h.replicas.touch(r)
 	switch {
+	case call.Op == kv.OpGet && call.Flags&kv.AnyReplica != 0 && call.Revision == 0 && r.SubmitToFollower(call):
 	case !r.Serving():
 		r.Hold(call)
 	case call.Op.IsRead() && uint64(call.Revision) > h.known.Load():
 		h.awaitRevision(call)
-	case call.Op.IsRead() || call.Op.IsWrite():
+	case call.Op.IsRead() || call.Op.IsWrite() || call.Op == kv.OpReadIndex:
 		r.Submit(call)
 	case call.Op == kv.OpLocate:
 		call.Answer(kv.Reply{Routes: []kv.Route{r.Route()}})
-	case call.Op == kv.OpSplit:
-		s := h.splitting(r)
-		s.calls = append(s.calls, call)
-	case call.Op == kv.OpLead:
-		h.lead(r, call)
+	case call.Op == kv.OpSplit || call.Op == kv.OpMerge || call.Op == kv.OpMove || call.Op == kv.OpLead:
+		h.takeOrder(r, call)
+	case call.Op == kv.OpCancel:
+		h.cancel(r, call)
+	case call.Op == kv.OpFreeze || call.Op == kv.OpThaw:
+		h.obeyLeft(r, call)
 	case call.Op == kv.OpChecksum:
 		h.checksum(r, call)
 	default:
@@ -77,45 +74,16 @@ func (h *Host) redirect(call *kv.Call) {
 			h.Counters.EpochMisses.Add(1)
 		}
 	}
-	if owner, ok := h.replicas.bySpan.Find(call.Point()); ok && owner != named {
+	if owner, ok := h.replicas.bySpan.Find(call.Point()); ok && owner != named && !owner.retired {
 		reply.Routes = append(reply.Routes, owner.Route())
 	}
 	call.Answer(reply)
 }
 
-// lead hands a range over. An operator's call is then held, and redirected to
-// the new leader, so that it is answered only once that one leads.
-func (h *Host) lead(r *member, call *kv.Call) {
-	byHand := len(call.Value) == 0
-	if call.Node == h.Self.ID {
-		if byHand {
-			r.heldTerm, r.heldUntil = r.Term(), h.env.Now+holdByHand
-		}
-		call.Answer(kv.Reply{})
-		return
-	}
-	if !byHand && h.held(r) {
-		call.Fail(kv.Errorf(kv.Unavailable, "the leader of range %d was placed by hand", r.ID()))
-		return
-	}
-	if err := r.HandOver(call.Node); err != nil {
-		call.Fail(err)
-		return
-	}
-	if byHand {
-		r.Hold(call)
-		return
-	}
-	h.Logger.Debug("moving a leader", "range", r.ID(), "to", call.Node, "reason", string(call.Value))
-	call.Answer(kv.Reply{})
-}
-
-func (h *Host) held(r *member) bool { return r.heldTerm == r.Term() && h.env.Now < r.heldUntil }
-
 func (h *Host) checksum(r *member, call *kv.Call) {
 	r.Propose(eval.Command{Kind: eval.Checksum}, func(outcome *eval.Outcome) {
 		if outcome == nil {
-			r.Hold(call)
+			h.env.Released = append(h.env.Released, call)
 			return
 		}
 		call.Answer(kv.Reply{Number: int64(outcome.Entry.Index), Routes: []kv.Route{r.Route()}})
@@ -140,6 +108,12 @@ func (h *Host) dispatchNode(call *kv.Call) {
 		call.Answer(kv.Reply{Value: kv.JSON(h.Replicas())})
 	case kv.OpDigest:
 		h.answerDigest(call)
+	case kv.OpSamples:
+		call.Answer(kv.Reply{Value: kv.JSON(h.samples())})
+	case kv.OpFrozen:
+		h.confirmFrozen(call)
+	case kv.OpFeed:
+		h.takeFeed(call)
 	case kv.OpTry:
 		h.try(call)
 	default:

@@ -33,7 +33,7 @@ func (h *Host) answerDigest(call *kv.Call) {
 	switch r := h.replicas.byID[name.Range]; {
 	case err != nil:
 		call.Fail(err)
-	case !started && r != nil && r.State().Applied.Index >= name.Index:
+	case !started && (r == nil && h.hasBorne(name.Range) || r != nil && r.State().Applied.Index >= name.Index):
 		call.Answer(kv.Reply{Code: kv.NotFound})
 	default:
 		call.Answer(kv.Reply{Value: kv.JSON(d.result)})

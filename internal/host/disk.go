@@ -6,7 +6,12 @@ import (
 	"github.com/rangekv/rangekv/internal/liveness"
 	"github.com/rangekv/rangekv/rangestore"
 	"github.com/rangekv/rangekv/replica"
+	"github.com/rangekv/rangekv/replica/eval"
 )
+
+// probeAfter is how long a disk may go unused before it is synced just to see
+// that it responds. A node with a hung disk must not go on being supported.
+const probeAfter = 1500 * time.Millisecond
 
 // disk has one job writing logs and one applying, for all ranges. Whatever
 // gathers during one job is the next, so the busier a node, the fewer syncs
@@ -32,13 +37,8 @@ func (h *Host) watchDisk() {
 }
 
 func (h *Host) startDisk() {
-	if !h.disk.logging.on && len(h.env.Appends) > 0 {
-		h.disk.logging = busy{on: true, since: h.env.Now}
-		appends := take(&h.env.Appends)
-		h.Driver.Run(LogLane, func() func() {
-			writeLogs(h.disk.logBatch, appends)
-			return func() { h.logged(appends) }
-		})
+	if !h.disk.logging.on {
+		h.startLogging()
 	}
 	if !h.disk.applying.on && len(h.env.Applies) > 0 {
 		h.disk.applying = busy{on: true, since: h.env.Now}
@@ -50,8 +50,26 @@ func (h *Host) startDisk() {
 	}
 }
 
-func writeLogs(batch *rangestore.Batch, appends []*replica.Append) {
-	sync := false
+func (h *Host) startLogging() {
+	removals, probe := h.removals.due(), h.env.Now-h.disk.logging.since > probeAfter
+	if len(h.env.Appends) == 0 && len(removals) == 0 && !probe {
+		return
+	}
+	h.disk.logging = busy{on: true, since: h.env.Now}
+	appends := take(&h.env.Appends)
+	h.Driver.Run(LogLane, func() func() {
+		for _, removal := range removals {
+			removal.write(h.disk.logBatch)
+		}
+		writeLogs(h.disk.logBatch, appends, probe || len(removals) > 0)
+		return func() {
+			h.logged(appends)
+			h.removed(removals)
+		}
+	})
+}
+
+func writeLogs(batch *rangestore.Batch, appends []*replica.Append, sync bool) {
 	for _, a := range appends {
 		if batch.Large() {
 			batch.Commit(false)
@@ -62,8 +80,7 @@ func writeLogs(batch *rangestore.Batch, appends []*replica.Append) {
 	batch.Commit(sync)
 }
 
-// apply needs no sync, since the log covers it. But a split's child must not
-// tell its leader of data that a crash could take back.
+// apply seldom needs a sync, since the log covers it.
 func apply(batch *rangestore.Batch, applies []*replica.Apply) {
 	sync := false
 	for _, a := range applies {
@@ -71,7 +88,7 @@ func apply(batch *rangestore.Batch, applies []*replica.Apply) {
 			batch.Commit(false)
 		}
 		a.Run(batch)
-		sync = sync || len(a.Children) > 0
+		sync = sync || a.Durable
 	}
 	batch.Commit(sync)
 }
@@ -79,11 +96,14 @@ func apply(batch *rangestore.Batch, applies []*replica.Apply) {
 func (h *Host) logged(appends []*replica.Append) {
 	h.disk.logging.on = false
 	for _, a := range appends {
-		r := h.replicas.byID[a.Replica.ID()]
+		r := h.replicas.of(a.Replica)
 		r.Appended(a)
 		h.replicas.touch(r)
 		if a.Installs != nil {
-			h.replicas.refile(r)
+			if a.Installs.Absorbs != 0 {
+				h.absorb(a.Installs.Absorbs)
+			}
+			h.refile(r)
 			h.installed(a.Installs)
 		}
 	}
@@ -92,15 +112,26 @@ func (h *Host) logged(appends []*replica.Append) {
 func (h *Host) applied(applies []*replica.Apply) {
 	h.disk.applying.on = false
 	for _, a := range applies {
-		r := h.replicas.byID[a.Replica.ID()]
+		r := h.replicas.of(a.Replica)
 		r.Applied(a)
-		h.replicas.refile(r)
+		for _, id := range a.Absorbed {
+			h.absorb(id)
+		}
+		h.refile(r)
 		h.replicas.touch(r)
 		for _, child := range a.Children {
-			h.bear(child, r.Term() != 0)
+			h.bear(child, h.leadsAtBirth(r, &child))
 		}
 		for _, pinned := range a.Pinned {
 			h.startDigest(r.ID(), pinned)
 		}
 	}
+}
+
+// leadsAtBirth reports whether this node is the one to campaign for a split's child.
+func (h *Host) leadsAtBirth(parent *member, child *eval.State) bool {
+	if c := &child.Change; c.Move.To != 0 && !c.Placed() {
+		return c.Move.To == h.Self.ID
+	}
+	return parent.Term() != 0
 }

@@ -4,7 +4,9 @@ import (
 	"errors"
 	"fmt"
 	"sync/atomic"
+	"time"
 
+	"github.com/rangekv/rangekv/internal/control"
 	"github.com/rangekv/rangekv/kv"
 )
 
@@ -16,9 +18,21 @@ type Counters struct {
 	Redirects, EpochMisses atomic.Uint64
 	// Refusals are requests turned away for want of memory.
 	Refusals atomic.Uint64
-	Splits   atomic.Uint64
+	// Splits, Merges and Moves count those that this node has seen through, as leader.
+	Splits, Merges, Moves atomic.Uint64
+	// SplitNanos is how long those splits took between them.
+	SplitNanos atomic.Uint64
 	// Snapshots counts those installed, and SnapshotBytes what was sent.
 	Snapshots, SnapshotBytes atomic.Uint64
+
+	// latency and timed sum up the requests timed since the throttle last looked.
+	latency, timed atomic.Int64
+}
+
+// Timed takes how long a request took, which is what copies are paced by.
+func (c *Counters) Timed(latency time.Duration) {
+	c.latency.Add(int64(latency))
+	c.timed.Add(1)
 }
 
 // count adds once for each kind, since the counters are shared between cores.
@@ -44,11 +58,21 @@ type Gauges struct {
 	PeersUp                  int
 	// Elections counts the terms won since the start.
 	Elections uint64
+	// CopyBacklog is the bytes of the snapshots that it has yet to send, and CopyRate what it may send in a second.
+	CopyBacklog int64
+	CopyRate    float64
+	Disk        kv.Disk
+	// Rebalancer is nil unless it leads the system range.
+	Rebalancer *control.Stats
 }
 
 // Gauges returns the host's present state.
 func (h *Host) Gauges() Gauges {
 	g := Gauges{Awake: len(h.replicas.awake), QueuedBytes: h.env.QueuedBytes, Elections: h.env.Elections}
+	g.CopyBacklog, g.CopyRate, g.Disk = h.copies.backlog(), h.copies.throttle.Rate(), h.gossip.disk
+	if h.inControl() {
+		g.Rebalancer = new(h.system.control.Stats())
+	}
 	for r := range h.replicas.bySpan.Values() {
 		g.Replicas++
 		g.Usage = g.Usage.Plus(r.State().Usage)
@@ -68,7 +92,9 @@ func (h *Host) Gauges() Gauges {
 func (h *Host) Replicas() []kv.ReplicaStatus {
 	statuses := []kv.ReplicaStatus{}
 	for r := range h.replicas.bySpan.Values() {
-		statuses = append(statuses, r.Status())
+		if !r.retired {
+			statuses = append(statuses, h.status(r))
+		}
 	}
 	return statuses
 }

@@ -8,6 +8,7 @@ import (
 
 	"github.com/rangekv/rangekv/internal/liveness"
 	"github.com/rangekv/rangekv/internal/oracle"
+	"github.com/rangekv/rangekv/internal/transfer"
 	"github.com/rangekv/rangekv/kv"
 	"github.com/rangekv/rangekv/rangestore"
 	"github.com/rangekv/rangekv/replica"
@@ -55,7 +56,7 @@ type Config struct {
 	Logger     *slog.Logger
 }
 
-// Host is one node of a cluster. Only Intake may be called off the loop.
+// Host is one node of a cluster. Only Intake and Counters may be used off the loop.
 type Host struct {
 	Config
 	Counters Counters
@@ -69,7 +70,9 @@ type Host struct {
 	mail     mailroom
 	stamps   stamper
 	system   systemRole
-	splits   map[kv.RangeID]*splitting
+	changes  map[kv.RangeID]*changing
+	shadows  []*shadow
+	removals removals
 	copies   copies
 	digests  map[kv.DigestID]digest
 	sweptAt  time.Duration
@@ -82,7 +85,7 @@ type Host struct {
 
 // Start loads a node that has joined a cluster.
 func Start(now time.Duration, config Config) *Host {
-	h := &Host{Config: config, splits: map[kv.RangeID]*splitting{}, digests: map[kv.DigestID]digest{}, sweptAt: now}
+	h := &Host{Config: config, changes: map[kv.RangeID]*changing{}, digests: map[kv.DigestID]digest{}, sweptAt: now}
 	identity, catalog := beginIncarnation(config.Store)
 	h.Self.ID, h.Self.Token = identity.Node, identity.Token
 	h.env = &replica.Env{
@@ -93,7 +96,9 @@ func Start(now time.Duration, config Config) *Host {
 	h.member.identity = identity
 	h.disk = disk{logBatch: config.Store.NewBatch(), applyBatch: config.Store.NewBatch()}
 	h.mail = mailroom{lastID: uint64(identity.Incarnation) << 40, asked: map[uint64]question{}}
+	h.gossip = gossip{rooms: map[kv.NodeID]room{}, up: map[kv.NodeID]bool{}}
 	h.stamps.caller = oracle.NewCaller(identity.Incarnation)
+	h.copies.throttle = transfer.NewThrottle(now)
 	h.use(catalog)
 	h.loadReplicas()
 	return h
@@ -112,12 +117,15 @@ func (h *Host) Tick() {
 	h.beat()
 	h.noticeSupport()
 	for _, r := range h.replicas.takeAwake() {
-		r.Tick()
-		h.replicas.touch(r)
+		if !r.retired {
+			r.Tick()
+			h.replicas.touch(r)
+		}
 	}
 	h.tickSystem()
-	h.tickSplits()
+	h.tickChanges()
 	h.tickCopies()
+	h.tickShadows()
 	if h.env.Now-h.sweptAt >= sweepEvery {
 		h.sweptAt = h.env.Now
 		h.sweep()
@@ -144,17 +152,18 @@ func (h *Host) Flush() (again bool) {
 }
 
 func (h *Host) flushReplica(r *member) {
-	r.Flush()
-	if r.WantsStamp() {
-		h.stamps.want(r)
-	}
-	if r.Awake() {
-		h.replicas.wake(r)
+	if !r.retired {
+		if r.Flush(); r.WantsStamp() {
+			h.stamps.want(r)
+		}
+		if r.Awake() {
+			h.replicas.wake(r)
+		}
 	}
 	if r.ID() == kv.SystemRange {
 		h.followSystem(r)
 	}
-	h.driveSplit(r)
+	h.driveChange(r)
 }
 
 // route carries out the replicas' effects that need no disk.
@@ -171,7 +180,16 @@ func (h *Host) route() {
 		h.redirect(call)
 	}
 	for _, need := range take(&effects.Snapshots) {
-		h.wantCopy(need)
+		h.sendReplica(need)
+	}
+	for _, doubt := range take(&effects.Doubts) {
+		h.sendDoubt(doubt.Leader, doubtKind, doubt)
+	}
+	for _, need := range take(&effects.ReadIndexes) {
+		h.ask(need.Leader, need.Request, func(reply kv.Reply) {
+			need.Replica.TakeReadIndex(need.Question, reply)
+			h.replicas.touch(h.replicas.of(need.Replica))
+		})
 	}
 }
 

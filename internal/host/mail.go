@@ -26,6 +26,8 @@ const (
 	relayKind                     // origin, destination, message
 	chunkKind                     // transfer.Chunk
 	chunkAckKind                  // transfer.Ack
+	doubtKind                     // range, term: does the receiver still lead it then?
+	releaseKind                   // range, term: the sender does not
 )
 
 // questionLife is how long the answer to a request is waited for.
@@ -90,10 +92,14 @@ func (h *Host) decode(from kv.NodeID, kind byte, d *kv.Decoder) (act func()) {
 		m := replica.DecodeMessage(d)
 		m.Peer = from
 		return func() {
-			r := h.replicaFor(m.Range, kv.ReplicaID(m.Raft.GetTo()))
-			r.Step(m)
-			h.replicas.touch(r)
+			if r := h.replicaFor(m.Range, kv.ReplicaID(m.Raft.GetTo())); r != nil {
+				r.Step(m)
+				h.replicas.touch(r)
+			}
 		}
+	case kind == doubtKind || kind == releaseKind:
+		doubt := replica.Doubt{Leader: from, Range: kv.RangeID(d.Uint()), Term: d.Uint()}
+		return func() { h.takeDoubt(kind, doubt) }
 	case kind == stampKind:
 		call := oracle.DecodeCall(d)
 		return func() { h.issue(from, call) }
@@ -117,7 +123,7 @@ func (h *Host) decode(from kv.NodeID, kind byte, d *kv.Decoder) (act func()) {
 		}
 	case kind == requestKind:
 		call := &kv.Call{From: peerCaller{h, from}}
-		if d.Request(&call.Request); call.Op == kv.OpLead || call.Op.Target() == kv.ToSystem {
+		if d.Request(&call.Request); !call.Op.IsRead() && !call.Op.IsWrite() {
 			return func() { h.Submit(call) }
 		}
 	case kind == replyKind:
@@ -150,6 +156,22 @@ func RaftMessage(message []byte) (replica.Message, bool) {
 
 func (h *Host) sendRaft(m *replica.Message) {
 	h.Driver.Send(m.Peer, rpc.DataChannel, func(b []byte) []byte { return m.Append(append(b, raftKind)) })
+}
+
+func (h *Host) sendDoubt(to kv.NodeID, kind byte, doubt replica.Doubt) {
+	h.post(to, kv.AppendUint(kv.AppendUint([]byte{kind}, doubt.Range), doubt.Term))
+}
+
+// takeDoubt takes a doubt or a release, whose Leader is its sender. A replica
+// that has stopped leading in a term never leads in it again.
+func (h *Host) takeDoubt(kind byte, doubt replica.Doubt) {
+	switch r := h.replicas.byID[doubt.Range]; {
+	case kind == doubtKind && (r == nil || r.Term() != doubt.Term):
+		h.sendDoubt(doubt.Leader, releaseKind, doubt)
+	case kind == releaseKind && r != nil:
+		r.Release(doubt)
+		h.replicas.touch(r)
+	}
 }
 
 // post sends a message to any node, this one included. If the two cannot talk,
@@ -188,13 +210,16 @@ func (h *Host) relay(origin, destination kv.NodeID, message []byte) {
 
 // ask sends a node a request, once. Take, unless nil, gets the reply if it is a success.
 func (h *Host) ask(to kv.NodeID, request kv.Request, take func(kv.Reply)) {
-	if to == 0 {
-		return
+	if to != 0 {
+		h.post(to, h.question(request, take))
 	}
+}
+
+func (h *Host) question(request kv.Request, take func(kv.Reply)) []byte {
 	if request.ID = h.mail.newID(); take != nil {
 		h.mail.asked[request.ID] = question{at: h.env.Now, take: take}
 	}
-	h.post(to, request.Append([]byte{requestKind}))
+	return request.Append([]byte{requestKind})
 }
 
 func (h *Host) askSystem(request kv.Request, take func(kv.Reply)) {

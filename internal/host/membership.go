@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/rangekv/rangekv/change"
 	"github.com/rangekv/rangekv/kv"
 	"github.com/rangekv/rangekv/rangestore"
 	"github.com/rangekv/rangekv/replica/eval"
@@ -80,7 +81,7 @@ func storeMembership(store *rangestore.Store, identity Identity, old, next *kv.C
 			}
 			for _, seed := range keyspace.Seeds {
 				if _, ours := seed.ReplicaOn(identity.Node); ours {
-					seeded = append(seeded, eval.Create(batch, eval.State{Descriptor: seed}))
+					seeded = append(seeded, eval.Create(batch, eval.State{Range: change.Range{Descriptor: seed}}))
 				}
 			}
 		}
@@ -139,7 +140,12 @@ func (h *Host) use(catalog *kv.Catalog) {
 	}
 	h.env.Settings, h.env.Support.Lease = &catalog.Settings, catalog.Settings.Lease
 	for _, node := range catalog.Nodes {
-		if node.ID != h.Self.ID {
+		switch {
+		case node.ID == h.Self.ID:
+			h.Self.Standing = node.Standing
+		case node.Standing == kv.Removed:
+			h.env.Support.Remove(node.ID)
+		default:
 			h.env.Support.Add(node.ID)
 		}
 	}

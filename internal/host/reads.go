@@ -105,7 +105,9 @@ func (h *Host) serve(reader *eval.Reader, reads []replica.Read) (voided []*kv.Ca
 		case call.From.Backlogged():
 			h.refuse(call)
 		default:
-			call.Answer(reader.Read(view, read.Ticket.Span, &call.Request))
+			reply := reader.Read(view, read.Ticket.Span, &call.Request)
+			read.Ticket.Served(&call.Request, &reply)
+			call.Answer(reply)
 		}
 	}
 	return voided

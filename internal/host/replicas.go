@@ -1,7 +1,6 @@
 package host
 
 import (
-	"cmp"
 	"maps"
 	"slices"
 	"sync"
@@ -21,6 +20,9 @@ type member struct {
 	// These say which of the host's lists it is on.
 	touched, awake, unstamped bool
 
+	// retired is set once it is to be deleted. It keeps its span until then,
+	// unless it was absorbed by a merge.
+	retired, absorbed bool
 	// collecting is set while a Collect is in its queue.
 	collecting bool
 	// heldUntil is when a leadership that was placed by hand, in heldTerm, may be moved.
@@ -36,6 +38,8 @@ type replicaSet struct {
 	list []*member
 	// bySpan has those with data. They never overlap.
 	bySpan kv.RangeMap[*member]
+	// retired are in neither byID nor list.
+	retired map[*replica.Replica]*member
 	// gates, of *replica.Gate by range, is for readers off the loop.
 	gates sync.Map
 
@@ -51,13 +55,34 @@ func (s *replicaSet) add(r *replica.Replica) *member {
 	return m
 }
 
+// of returns the member of a replica, or nil if it has been deleted.
+func (s *replicaSet) of(r *replica.Replica) *member {
+	if m := s.byID[r.ID()]; m != nil && m.Replica == r {
+		return m
+	}
+	return s.retired[r]
+}
+
+func (s *replicaSet) retire(m *member) {
+	m.Retire()
+	delete(s.byID, m.ID())
+	s.gates.Delete(m.ID())
+	m.retired, s.retired[m.Replica], s.list = true, m, without(s.list, m)
+	s.touch(m)
+}
+
+func (s *replicaSet) unfile(m *member) {
+	s.bySpan.Clear(m.span)
+	m.span = kv.Span{}
+}
+
 // refile follows a change of a replica's span.
 func (s *replicaSet) refile(m *member) {
 	span := m.State().Descriptor.Span
 	if span == m.span {
 		return
 	}
-	s.bySpan.Clear(m.span)
+	s.unfile(m)
 	for _, other := range s.bySpan.Overlapping(span) {
 		panic("two replicas on one node overlap: " + m.State().Descriptor.String() + ", " + other.State().Descriptor.String())
 	}
@@ -65,9 +90,9 @@ func (s *replicaSet) refile(m *member) {
 	s.bySpan.Set(span, m)
 }
 
-// touch notes that a replica needs flushing.
+// touch notes that a replica, unless it is nil, needs flushing.
 func (s *replicaSet) touch(m *member) {
-	if !m.touched {
+	if m != nil && !m.touched {
 		m.touched, s.touched = true, append(s.touched, m)
 	}
 }
@@ -96,40 +121,63 @@ func (s *replicaSet) takeAwake() []*member {
 }
 
 func (h *Host) loadReplicas() {
-	h.replicas.byID = map[kv.RangeID]*member{}
+	h.replicas.byID, h.replicas.retired = map[kv.RangeID]*member{}, map[*replica.Replica]*member{}
 	view := h.Store.View()
 	defer view.Close()
 	hardStates := maps.Collect(view.HardStates())
+	h.removals.tombstones = maps.Collect(view.Tombstones())
 	// States come in order of ID, so the system range always goes first.
 	for _, state := range eval.LoadStates(view) {
 		id := state.Descriptor.ID
+		if h.obsolete(&state, hardStates[id].Replica) {
+			h.discard(&state, hardStates[id].Replica)
+			continue
+		}
 		h.replicas.add(replica.Load(h.env, view, state, hardStates[id]))
-		delete(hardStates, id)
 	}
-	for _, id := range slices.SortedFunc(maps.Keys(hardStates), cmp.Compare) {
-		h.replicas.add(replica.Empty(h.env, id, hardStates[id]))
+	for _, id := range slices.Sorted(maps.Keys(hardStates)) {
+		if hard := hardStates[id]; h.replicas.byID[id] == nil && hard.Replica > h.removals.tombstones[id] {
+			h.replicas.add(replica.Empty(h.env, id, hard))
+		}
+	}
+	for _, stored := range eval.LoadShadows(view) {
+		h.addShadow(stored)
 	}
 }
 
 // replicaFor returns the replica that a peer addresses, which is made empty if
-// the node has none yet.
+// the node has none yet. It returns nil if that replica is, or must first be, deleted.
 func (h *Host) replicaFor(id kv.RangeID, self kv.ReplicaID) *member {
-	if r := h.replicas.byID[id]; r != nil {
+	switch r := h.replicas.byID[id]; {
+	case r != nil && r.Self() == self:
 		return r
+	case r != nil && r.Self() < self:
+		h.remove(r, "its range has a newer replica here")
+		return nil
+	case r != nil, self <= h.removals.tombstones[id], h.removals.pending(id):
+		return nil
 	}
 	return h.replicas.add(replica.Empty(h.env, id, rangestore.HardState{Replica: self}))
 }
 
-// bear starts the replica of a range whose state has just been stored.
+// bear starts the replica of a range whose state has just been stored, unless
+// the range has moved off this node while it lagged.
 func (h *Host) bear(state eval.State, eager bool) {
 	r := h.replicas.byID[state.Descriptor.ID]
-	if r == nil {
-		h.replicas.add(replica.Born(h.env, nil, state, eager))
-		return
+	var present kv.ReplicaID
+	if r != nil {
+		present = r.Self()
 	}
-	replica.Born(h.env, r.Replica, state, eager)
-	h.replicas.refile(r)
-	h.replicas.touch(r)
+	switch {
+	case h.obsolete(&state, present):
+		h.discard(&state, present)
+	case r == nil:
+		h.replicas.add(replica.Born(h.env, nil, state, eager))
+	default:
+		replica.Born(h.env, r.Replica, state, eager)
+		h.replicas.refile(r)
+		h.replicas.touch(r)
+	}
 }
 
 // noticeSupport tells the replicas of the peers whose support has changed.

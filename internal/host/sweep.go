@@ -2,12 +2,12 @@ package host
 
 import (
 	"maps"
+	"slices"
 	"time"
 
 	"github.com/rangekv/rangekv/internal/upkeep"
 	"github.com/rangekv/rangekv/kv"
 	"github.com/rangekv/rangekv/replica/eval"
-	"github.com/rangekv/rangekv/split"
 )
 
 // sweepEvery is how often the host looks over all the ranges that it leads.
@@ -22,26 +22,58 @@ func (h *Host) sweep() {
 			continue
 		}
 		h.collect(r)
-		if split.TooLarge(r.State().Usage, h.env.Settings) {
+		if h.tooLarge(r) {
 			h.replicas.touch(r) // the setting may have changed
 		}
-		if current := (kv.RangeReport{ID: r.ID(), Term: r.Term(), Load: r.SampleLoad(), Held: h.held(r)}); current != r.reported {
+		if current := h.reportOf(r); r.Spreading() || current != r.reported {
 			changed, report.Ranges = append(changed, r), append(report.Ranges, current)
 		}
 	}
 	if len(changed) > 0 {
-		h.askSystem(kv.Request{Op: kv.OpReport, Value: kv.JSON(report)}, func(kv.Reply) {
+		h.askSystem(kv.Request{Op: kv.OpReport, Value: kv.JSON(report)}, func(reply kv.Reply) {
+			hot, _ := kv.ParseJSON[[]kv.RangeID](reply.Value) // none, if it is malformed
 			for i, r := range changed {
-				r.reported = report.Ranges[i]
+				if r.reported = report.Ranges[i]; r.Term() != 0 && slices.Contains(hot, r.ID()) {
+					r.SpreadReads()
+				}
 			}
 		})
 	}
+	h.audit()
 	if !h.registered() {
 		h.askSystem(kv.Request{Op: kv.OpRegister, Value: kv.JSON(h.Self)}, nil)
 	}
 	h.saveMembership()
 	maps.DeleteFunc(h.mail.asked, func(_ uint64, q question) bool { return h.env.Now-q.at > questionLife })
 	maps.DeleteFunc(h.digests, func(_ kv.DigestID, d digest) bool { return h.env.Now-d.at > digestLife })
+}
+
+func (h *Host) reportOf(r *member) kv.RangeReport {
+	state := r.State()
+	report := kv.RangeReport{
+		ID: r.ID(), Epoch: state.Descriptor.Epoch, Term: r.Term(), Bytes: state.Usage.Bytes,
+		State: state.Change.State(), Move: state.PendingMove(), Held: h.held(r), Manual: state.Descriptor.Manual,
+	}
+	if report.Load, report.Measured = r.Measure(); report.Load.Total() >= float64(h.env.Settings.RangeBusyRate) {
+		report.Shape = r.Sample().Shape()
+	}
+	return report
+}
+
+// samples returns the sampled keys of the ranges that this node leads and that have load.
+func (h *Host) samples() (all []kv.Sampled) {
+	for _, r := range h.replicas.list {
+		if r.Term() == 0 {
+			continue
+		}
+		if sampled := (kv.Sampled{Range: r.ID(), Load: r.Status().Load}); sampled.Load.Work > 0 {
+			for _, touch := range r.Sample() {
+				sampled.Keys = append(sampled.Keys, kv.Key(touch.Key))
+			}
+			all = append(all, sampled)
+		}
+	}
+	return all
 }
 
 // collect proposes collections, one after another, while the range is due any.

@@ -7,6 +7,7 @@ import (
 	"github.com/rangekv/rangekv/internal/control"
 	"github.com/rangekv/rangekv/internal/oracle"
 	"github.com/rangekv/rangekv/kv"
+	"github.com/rangekv/rangekv/rebalance"
 	"github.com/rangekv/rangekv/replica/eval"
 )
 
@@ -56,12 +57,7 @@ func (h *Host) loadControl(term uint64) {
 			if s.term != term {
 				return
 			}
-			s.control = control.New(h.env.Now, records, h.member.catalog, func(id kv.NodeID) kv.NodeState {
-				if id != h.Self.ID && h.env.Support.Peer(id) == nil {
-					return kv.Suspect
-				}
-				return h.env.Support.State(h.env.Now, id, h.env.Settings.DeadAfter)
-			})
+			s.control = control.New(h.env.Now, h.Self.ID, records, h.member.catalog, h.describe)
 			h.env.Released = append(h.env.Released, take(&s.waiting)...)
 			h.renewCeiling()
 		}
@@ -113,16 +109,24 @@ func (h *Host) tickSystem() {
 	}
 	h.renewCeiling()
 	h.issueOwed()
-	for _, step := range h.system.control.Plan(h.env.Now, h.Self.ID) {
-		h.ask(step.From, kv.Request{
-			Op: kv.OpLead, Range: step.Range.ID, Epoch: step.Range.Epoch, Key: step.Range.Span.Start,
-			Node: step.To, Value: []byte(step.Reason),
-		}, nil)
+	c := h.system.control
+	if view, due := c.BeginPlan(h.env.Now); due {
+		h.Driver.Run(BackgroundLane, func() func() {
+			plan := rebalance.Next(view)
+			return func() {
+				if !h.inControl() || h.system.control != c {
+					return
+				}
+				for _, order := range c.TakePlan(h.env.Now, &view, plan) {
+					h.ask(order.Leader, order.Request, nil)
+				}
+			}
+		})
 	}
 }
 
 func (h *Host) clusterTime() (kv.Revision, bool) {
-	return h.gossip.clock.Time(h.env.Now, h.gossip.system.Quorum())
+	return h.gossip.clock.Time(h.env.Now, len(h.gossip.system.Replicas)/2+1)
 }
 
 func (h *Host) renewCeiling() {

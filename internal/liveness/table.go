@@ -65,6 +65,11 @@ func (t *Table) Add(id kv.NodeID) {
 	}
 }
 
+// Remove undoes Add.
+func (t *Table) Remove(id kv.NodeID) {
+	t.peers = slices.DeleteFunc(t.peers, func(p *Peer) bool { return p.ID == id })
+}
+
 func (t *Table) search(id kv.NodeID) (int, bool) {
 	return slices.BinarySearchFunc(t.peers, id, func(p *Peer, id kv.NodeID) int { return int(p.ID) - int(id) })
 }

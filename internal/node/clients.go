@@ -19,7 +19,11 @@ func (n *Node) serveStream(raw net.Conn) {
 		if l == nil {
 			return hello.Check("", 0)
 		}
-		return hello.Check(l.catalog.Load().Cluster, l.host.Self.ID)
+		catalog := l.catalog.Load()
+		if from, _ := catalog.Node(hello.From); from.Standing == kv.Removed && hello.Cluster == catalog.Cluster {
+			return ErrDecommissioned
+		}
+		return hello.Check(catalog.Cluster, l.host.Self.ID)
 	})
 	switch {
 	case err != nil:
@@ -92,7 +96,7 @@ func (n *Node) takeFrame(ctx context.Context, c *clientStream, messages [][]byte
 		return nil
 	}
 	if c.frames++; c.frames%timedFrames == 1 {
-		n.metrics.time(local[len(local)/2])
+		n.metrics.time(local[len(local)/2], &l.host.Counters)
 	}
 	rest, bytes := l.host.Intake(now(), local), 0
 	for _, call := range rest {

@@ -97,6 +97,10 @@ func (j *joiner) listContacts() []string {
 
 // run asks the contacts to admit the node, until it has a cluster or ctx ends.
 func (j *joiner) run(ctx context.Context) {
+	// A node that gets in at once has no need to say that it waits.
+	defer time.AfterFunc(askTimeout, func() {
+		j.node.config.Logger.Info("waiting to join a cluster, or for 'rangekv init'", "addr", j.node.Addr(), "http", j.node.HTTPAddr())
+	}).Stop()
 	for ctx.Err() == nil && j.node.catalog() == nil {
 		for _, addr := range j.listContacts() {
 			if catalog, err := ask[kv.Catalog](ctx, addr, kv.OpJoin, j.node.self); err == nil {

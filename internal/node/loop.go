@@ -50,6 +50,7 @@ func startLoop(config host.Config, peers *peers, metrics *metrics) *loop {
 	l.host = host.Start(now(), config)
 	l.workers.Go(l.run)
 	l.workers.Go(l.tick)
+	l.workers.Go(l.watchDisk)
 	return l
 }
 
@@ -90,6 +91,17 @@ func (l *loop) tick() {
 			if !l.ticking.Swap(true) {
 				l.events.put(tick)
 			}
+		}
+	}
+}
+
+func (l *loop) watchDisk() {
+	for l.ctx.Err() == nil {
+		disk := l.host.Store.Disk()
+		l.events.put(func() { l.host.SetDisk(disk) })
+		select {
+		case <-l.ctx.Done():
+		case <-time.After(time.Second):
 		}
 	}
 }

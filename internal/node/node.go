@@ -1,6 +1,7 @@
 package node
 
 import (
+	"cmp"
 	"context"
 	cryptorand "crypto/rand"
 	"errors"
@@ -8,6 +9,7 @@ import (
 	"math/rand/v2"
 	"net"
 	"net/http"
+	"os"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -72,16 +74,18 @@ func Start(config Config) (*Node, error) {
 	n.stop = sync.OnceValue(n.shutDown)
 	identity, catalog := host.Identify(n.store, cryptorand.Text())
 	n.self.Token = identity.Token
-	n.metrics, n.peers, n.joiner = newMetrics(n), newPeers(n.self, config.Logger), &joiner{node: n}
+	n.metrics, n.peers, n.joiner = newMetrics(n), newPeers(n.self, config.Logger, func() { n.report(ErrDecommissioned) }), &joiner{node: n}
 	n.peers.catalog.Store(catalog)
 	for _, addr := range config.Join {
 		n.joiner.addContact(addr)
 	}
 	n.serve(listener, httpListener)
 	if catalog == nil {
-		config.Logger.Info("waiting to join a cluster, or for 'rangekv init'", "addr", n.Addr(), "http", n.HTTPAddr())
 		n.workers.Go(func() { n.joiner.run(n.ctx) })
 		return n, nil
+	}
+	if self, _ := catalog.NodeWithToken(identity.Token); self.Standing == kv.Removed {
+		return nil, errors.Join(ErrDecommissioned, n.Stop())
 	}
 	if err := n.joiner.checkCluster(n.ctx, catalog); err != nil {
 		return nil, errors.Join(err, n.Stop())
@@ -101,19 +105,29 @@ func (n *Node) open() (listener, httpListener *net.TCPListener, err error) {
 	if err != nil {
 		return nil, nil, err
 	}
-	n.store, err = rangestore.Open(c.Dir, rangestore.Options{CacheBytes: cacheBytes(c.Memory), Logger: c.Logger, Fatal: n.fail})
-	if err != nil {
-		return nil, nil, err
-	}
-	if listener, err = net.ListenTCP("tcp", addr); err != nil {
-		return nil, nil, errors.Join(err, n.store.Close())
-	}
+	listener, listenErr := net.ListenTCP("tcp", addr)
+	httpListener, httpErr := net.ListenTCP("tcp", httpAddr)
 	n.self = kv.Node{Locality: c.Locality, Weight: c.Weight}
-	if n.self.Addr, err = c.advertised(listener.Addr().(*net.TCPAddr)); err == nil {
-		httpListener, err = net.ListenTCP("tcp", httpAddr)
+	if err = cmp.Or(listenErr, httpErr); err == nil {
+		n.self.Addr, err = c.advertised(listener.Addr().(*net.TCPAddr))
+	}
+	// A taken port makes no new directory. But a directory's own fault is the
+	// one to report: if it is in use, that is why the ports are.
+	if _, missing := os.Stat(c.Dir); err == nil || missing == nil {
+		var openErr error
+		n.store, openErr = rangestore.Open(c.Dir, rangestore.Options{CacheBytes: cacheBytes(c.Memory), Logger: c.Logger, Fatal: n.fail})
+		if openErr == nil && err != nil {
+			openErr = errors.Join(err, n.store.Close())
+		}
+		err = openErr
 	}
 	if err != nil {
-		return nil, nil, errors.Join(err, listener.Close(), n.store.Close())
+		for _, l := range []*net.TCPListener{listener, httpListener} {
+			if l != nil {
+				_ = l.Close() // it has accepted nothing
+			}
+		}
+		return nil, nil, err
 	}
 	n.httpAddr = httpListener.Addr().String()
 	return listener, httpListener, nil
@@ -181,16 +195,25 @@ func (n *Node) Ready() error {
 	return errors.Join(reason, err)
 }
 
-// Failed delivers the error after which the node cannot go on. The process
-// should then exit, since parts of the node are stuck for good.
+// ErrDecommissioned means that the node has been removed from its cluster.
+var ErrDecommissioned = kv.Errorf(kv.Refused, "the node has been decommissioned: to rejoin, start it with an empty --dir")
+
+// Failed delivers the error after which the node cannot go on. Unless that is
+// ErrDecommissioned the process should exit, since parts of the node are stuck for good.
 func (n *Node) Failed() <-chan error { return n.failed }
 
 // fail never returns, since the store's callers would take that for success.
 func (n *Node) fail(err error) {
-	if !n.broken.Swap(true) {
-		n.failed <- err
-	}
+	n.broken.Store(true)
+	n.report(err)
 	select {}
+}
+
+func (n *Node) report(err error) {
+	select {
+	case n.failed <- err:
+	default: // there is a reason to stop already
+	}
 }
 
 // Stop hands the node's leaderships over, finishes the requests in progress,

@@ -30,6 +30,8 @@ type peers struct {
 	ctx    context.Context
 	stop   context.CancelFunc
 	links  sync.WaitGroup
+	// expelled is called on learning that this node has been removed from its cluster.
+	expelled func()
 
 	// byID is replaced and never modified, so that the loop reads it with no lock.
 	byID    atomic.Pointer[map[kv.NodeID]*peer]
@@ -44,6 +46,9 @@ type peer struct {
 	channels [rpc.BulkChannel + 1]link
 	// beats counts the frames that have come on its heartbeat channel.
 	beats atomic.Uint64
+	// ctx ends when the node stops, or the peer is removed.
+	ctx  context.Context
+	stop context.CancelFunc
 }
 
 type link struct {
@@ -52,8 +57,8 @@ type link struct {
 	redial chan struct{}
 }
 
-func newPeers(self kv.Node, logger *slog.Logger) *peers {
-	ps := &peers{self: self, logger: logger}
+func newPeers(self kv.Node, logger *slog.Logger, expelled func()) *peers {
+	ps := &peers{self: self, logger: logger, expelled: expelled}
 	ps.ctx, ps.stop = context.WithCancel(context.Background())
 	ps.byID.Store(&map[kv.NodeID]*peer{})
 	return ps
@@ -77,18 +82,30 @@ func (ps *peers) Adopted(catalog *kv.Catalog) {
 	self, _ := catalog.NodeWithToken(ps.self.Token)
 	old, next := *ps.byID.Load(), map[kv.NodeID]*peer{}
 	for _, node := range catalog.Nodes {
-		if next[node.ID] = old[node.ID]; old[node.ID] != nil || node.ID == self.ID {
-			continue
-		}
-		p := &peer{id: node.ID}
-		next[node.ID] = p
-		for _, channel := range []rpc.Channel{rpc.BeatChannel, rpc.DataChannel, rpc.BulkChannel} {
-			p.channels[channel].redial = make(chan struct{}, 1)
-			hello := rpc.Hello{Channel: channel, Cluster: catalog.Cluster, From: self.ID, To: node.ID, Addr: ps.self.Addr}
-			ps.links.Go(func() { ps.maintain(p, hello) })
+		switch p, removed := old[node.ID], node.Standing == kv.Removed; {
+		case removed && node.ID == self.ID:
+			ps.expelled()
+		case removed && p != nil:
+			// Its links stay a moment, for the catalog that tells it so.
+			time.AfterFunc(lastRedial, p.stop)
+		case p != nil:
+			next[node.ID] = p
+		case !removed && node.ID != self.ID:
+			next[node.ID] = ps.connect(rpc.Hello{Cluster: catalog.Cluster, From: self.ID, To: node.ID, Addr: ps.self.Addr})
 		}
 	}
 	ps.byID.Store(&next)
+}
+
+func (ps *peers) connect(hello rpc.Hello) *peer {
+	p := &peer{id: hello.To}
+	p.ctx, p.stop = context.WithCancel(ps.ctx)
+	for _, channel := range []rpc.Channel{rpc.BeatChannel, rpc.DataChannel, rpc.BulkChannel} {
+		hello := hello
+		hello.Channel, p.channels[channel].redial = channel, make(chan struct{}, 1)
+		ps.links.Go(func() { ps.maintain(p, hello) })
+	}
+	return p
 }
 
 // met notes that a node has shown itself at an address, and dials it at once if need be.
@@ -122,17 +139,20 @@ func (ps *peers) addrs(id kv.NodeID) []string {
 func (ps *peers) maintain(p *peer, hello rpc.Hello) {
 	l := &p.channels[hello.Channel]
 	var refusal string
-	for wait := firstRedial; ps.ctx.Err() == nil; wait = min(2*wait, lastRedial) {
+	for wait := firstRedial; p.ctx.Err() == nil; wait = min(2*wait, lastRedial) {
 		for _, addr := range ps.addrs(p.id) {
-			conn, err := rpc.Open(ps.ctx, rpc.DialTCP, addr, hello)
+			conn, err := rpc.Open(p.ctx, rpc.DialTCP, addr, hello)
 			if err == nil {
 				ps.carry(p, l, conn)
 				wait, refusal = firstRedial, ""
 				break
 			}
-			// A node that has yet to join refuses too, but not for long.
-			if refused, ok := errors.AsType[*rpc.RefusedError](err); ok &&
-				hello.Channel == rpc.BeatChannel && wait == lastRedial && refused.Reason != refusal {
+			switch refused, ok := errors.AsType[*rpc.RefusedError](err); {
+			case !ok:
+			case refused.Reason == ErrDecommissioned.Error():
+				ps.expelled()
+			case hello.Channel == rpc.BeatChannel && wait == lastRedial && refused.Reason != refusal:
+				// A node that has yet to join refuses too, but not for this long.
 				refusal = refused.Reason
 				ps.logger.Warn("another node is at a peer's address", "peer", p.id, "error", err)
 			}
@@ -140,14 +160,14 @@ func (ps *peers) maintain(p *peer, hello rpc.Hello) {
 		select {
 		case <-time.After(wait):
 		case <-l.redial:
-		case <-ps.ctx.Done():
+		case <-p.ctx.Done():
 		}
 	}
 }
 
 // carry sends on a connection until it breaks or the peer falls silent.
 func (ps *peers) carry(p *peer, l *link, conn *rpc.Conn) {
-	defer context.AfterFunc(ps.ctx, func() { _ = conn.Close() })()
+	defer context.AfterFunc(p.ctx, func() { _ = conn.Close() })()
 	outbox := rpc.NewOutbox(rpc.InOrder)
 	l.outbox.Store(outbox)
 	var writer sync.WaitGroup

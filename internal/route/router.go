@@ -37,11 +37,12 @@ type Links interface {
 // Router carries calls to the nodes that can answer them. It is not safe for
 // concurrent use.
 type Router struct {
-	id    kv.ClientID
-	links Links
-	peers peers
-	cache cache
-	guide guide
+	id     kv.ClientID
+	links  Links
+	peers  peers
+	cache  cache
+	guide  guide
+	spread spread
 
 	calls  map[uint64]*Call
 	lastID uint64
@@ -140,6 +141,7 @@ func (r *Router) Receive(now time.Duration, addr string, reply *kv.Reply) {
 	case !retryable(reply.Code):
 		// Any attempt's answer is the answer, since a write has one result.
 		r.guide.saw(now, c, reply)
+		r.spread.saw(now, c, reply)
 		r.finish(c, *reply)
 	case current:
 		r.refused(now, c, reply, news)
@@ -226,7 +228,7 @@ func (r *Router) retry(now time.Duration, c *Call, cause string, promptly bool) 
 func (r *Router) dispatch(now time.Duration, c *Call) {
 	c.parked = false
 	request := &c.Request
-	request.Flags &^= kv.Forward
+	request.Flags &^= kv.Forward | kv.AnyReplica
 	var best *peer
 	if request.Op.Target() == kv.ToNode {
 		if request.Node == 0 {
@@ -240,7 +242,11 @@ func (r *Router) dispatch(now time.Duration, c *Call) {
 			return
 		}
 		request.Range, request.Epoch = route.ID, route.Epoch
-		if best = r.peers.byNode[route.Leader]; !best.up() {
+		if r.spread.covers(now, c, route) {
+			r.spread.turn++
+			request.Flags |= kv.AnyReplica
+			best = r.peers.replica(&route.Descriptor, r.spread.turn)
+		} else if best = r.peers.byNode[route.Leader]; !best.up() {
 			// Another replica knows the leader. If the one cached is out of
 			// reach, that replica is asked to carry the call there too.
 			if best != nil && !c.relayed {

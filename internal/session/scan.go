@@ -23,7 +23,7 @@ type Page struct {
 }
 
 // Scan yields the pages of one snapshot, and ends after the first error. Pages
-// may be empty, and belong to the caller. A Stamped scan yields at least one.
+// may be empty, and belong to the caller. A scan that takes a revision yields at least one.
 // However slowly the caller takes them, the snapshot stays readable.
 func (s *Session) Scan(ctx context.Context, scan route.Scan) iter.Seq2[Page, error] {
 	return func(yield func(Page, error) bool) {

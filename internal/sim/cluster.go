@@ -24,6 +24,8 @@ type Options struct {
 	Seed     uint64
 	Nodes    int
 	Replicas int
+	// Localities has those of the first nodes.
+	Localities []kv.Locality
 	// Settings change the defaults, by name.
 	Settings map[string]string
 }
@@ -43,6 +45,8 @@ type Cluster struct {
 	trace     *xxhash.Digest
 	routers   []*router
 	watchdog  watchdog
+	// members counts the tokens given out.
+	members int
 }
 
 // New founds a cluster, and runs it until every node is ready.
@@ -60,7 +64,10 @@ func New(t T, options Options) *Cluster {
 	}
 	var members []kv.Node
 	for i := range nodes {
-		members = append(members, kv.Node{Token: fmt.Sprint("token", i+1), Addr: fmt.Sprint("node", i+1), Weight: 1})
+		members = append(members, c.newMember(""))
+		if i < len(options.Localities) {
+			members[i].Locality = options.Localities[i]
+		}
 	}
 	catalog, err := control.Found("simulated", members, kv.InitSpec{Replicas: replicas})
 	c.must(err)
@@ -75,6 +82,11 @@ func New(t T, options Options) *Cluster {
 	}
 	c.RunUntilReady()
 	return c
+}
+
+func (c *Cluster) newMember(locality kv.Locality) kv.Node {
+	c.members++
+	return kv.Node{Token: fmt.Sprint("token", c.members), Addr: fmt.Sprint("node", c.members), Locality: locality, Weight: 1}
 }
 
 // Close releases the stores.

@@ -5,9 +5,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/rangekv/rangekv/internal/history"
 	"github.com/rangekv/rangekv/internal/host"
-	"github.com/rangekv/rangekv/kv"
 )
 
 // A fault does something to a cluster, and returns how to undo it.
@@ -75,40 +73,6 @@ var faults = map[string]fault{
 
 func (c *Cluster) anyNode() *Node { return c.Nodes[c.Rand.IntN(len(c.Nodes))] }
 
-// Outcome sums up a random run.
-type Outcome struct {
-	history.Counts
-	Trace     uint64
-	Simulated time.Duration
-	// Events counts the faults and changes, by name.
-	Events map[string]int
-}
-
-// RandomRun draws a cluster, a load and a subset of the faults from a seed, and
-// runs them while ranges change. It then ends the faults, and fails the test
-// unless the history is linearizable and the cluster settles with equal replicas.
-func RandomRun(t T, seed uint64) Outcome {
-	t.Helper()
-	shapes := []Options{{Nodes: 3}, {Nodes: 3}, {Nodes: 4}, {Nodes: 5, Replicas: 5}}
-	options := shapes[seed%uint64(len(shapes))]
-	options.Seed, options.Settings = seed, map[string]string{"range.max_bytes": "16KiB", "history": "1s"}
-	c := New(t, options)
-	defer c.Close()
-	outcome := Outcome{Events: map[string]int{}}
-	w := c.StartWorkload(Load{
-		Clients: 1 + c.Rand.IntN(3), Callers: 6, Groups: 6, Padding: c.Rand.IntN(3000), Think: c.Between(5*time.Millisecond, 80*time.Millisecond),
-	})
-	end := c.now + c.Between(10*time.Second, 30*time.Second)
-	c.changeRanges(end, w.Groups, outcome.Events)
-	c.injectFaults(end, outcome.Events)
-	c.Run(end + longestFault + time.Second - c.now)
-	c.RunUntilReady()
-	w.Finish()
-	c.CheckSettled()
-	outcome.Counts, outcome.Trace, outcome.Simulated = w.Counts(), c.Trace(), c.now
-	return outcome
-}
-
 const longestFault = 4 * time.Second
 
 func (c *Cluster) injectFaults(end time.Duration, events map[string]int) {
@@ -126,30 +90,6 @@ func (c *Cluster) injectFaults(end time.Duration, events map[string]int) {
 		c.After(at-c.now, func() {
 			events[name]++
 			c.After(c.Between(0, longestFault), faults[name](c))
-		})
-	}
-}
-
-// changeRanges has an operator split ranges and move leaders until end. What
-// the operator is told does not matter.
-func (c *Cluster) changeRanges(end time.Duration, groups int, events map[string]int) {
-	operator := c.NewClient()
-	operator.Timeout = 2 * time.Second
-	for at := c.now; at < end; at += c.Between(0, 2*time.Second) {
-		request := kv.Request{Op: kv.OpSplit, Key: Key(history.Key(c.Rand.IntN(groups), c.Rand.IntN(history.GroupKeys)))}
-		name := "split"
-		if roll := c.Rand.IntN(5); roll < 3 {
-			name, request.Op, request.Node = "lead", kv.OpLead, c.anyNode().ID
-			if roll == 0 {
-				request.Key = kv.SystemKeyspace.Key("")
-			}
-		}
-		c.After(at-c.now, func() {
-			operator.Go(request, func(reply kv.Reply) {
-				if reply.Code == kv.OK {
-					events[name]++
-				}
-			})
 		})
 	}
 }

@@ -59,7 +59,7 @@ func (c *Cluster) Describe() string {
 		}
 		fmt.Fprintf(&text, "node %d: %v\n", n.ID, n.Host.Readiness())
 		for _, r := range n.Replicas() {
-			fmt.Fprintf(&text, "  %v %v on %v leader=%d term=%d applied=%d\n", r.Descriptor, r.State, r.Nodes(), r.Leader, r.Term, r.Applied)
+			fmt.Fprintf(&text, "  %v %v on %v leader=%d term=%d applied=%d %s\n", r.Descriptor, r.State, r.Replicas, r.Leader, r.Term, r.Applied, r.Progress.Phase)
 		}
 	}
 	return text.String()
@@ -69,7 +69,7 @@ const settlePoll = 200 * time.Millisecond
 
 // CheckSettled runs until no range has work left, and then fails the test
 // unless the directory tiles the keys and every range's replicas are equal.
-// Every node must be up.
+// Every node must be up, or gone for good.
 func (c *Cluster) CheckSettled() {
 	c.t.Helper()
 	client := c.NewClient()
@@ -96,6 +96,9 @@ func (c *Cluster) settled(directory []kv.Route) bool {
 	for _, route := range directory {
 		var applied []uint64
 		for _, id := range route.Nodes() {
+			if !c.Node(id).Up() {
+				return false
+			}
 			state, ok := c.Node(id).State(route.ID)
 			if !ok || state.Descriptor.Epoch != route.Epoch || state.Change.State() != kv.Active {
 				return false
@@ -107,9 +110,26 @@ func (c *Cluster) settled(directory []kv.Route) bool {
 		}
 	}
 	for _, n := range c.Nodes {
-		listed -= len(n.Replicas())
+		if listed -= len(n.Replicas()); n.Up() && n.strayBytes() > 0 {
+			return false
+		}
 	}
 	return listed == 0
+}
+
+// strayBytes counts what the node stores of keys that none of its replicas own.
+func (n *Node) strayBytes() (bytes int) {
+	view := n.Store.View()
+	defer view.Close()
+	from := kv.SystemKeyspace.Key("")
+	for _, r := range append(n.Replicas(), kv.ReplicaStatus{Route: kv.Route{Descriptor: kv.Descriptor{Span: kv.KeyspaceID(1<<30).Span("", "")}}}) {
+		if gap := (kv.Span{Start: from, End: r.Span.Start}); !gap.Empty() {
+			chunk, _ := view.DumpSpan(gap).Next(1)
+			bytes += len(chunk)
+		}
+		from = r.Span.End
+	}
+	return bytes
 }
 
 // State returns a range's replicated state as it is in the node's store.

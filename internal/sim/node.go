@@ -31,6 +31,8 @@ type Node struct {
 	cluster *Cluster
 	disk    *rangestore.MemoryDisk
 	clock   clock
+	// gone is set once it has been wiped or decommissioned.
+	gone bool
 	// process is nil while the node is down.
 	process *process
 }
@@ -57,7 +59,6 @@ type process struct {
 	heldJobs  [host.Lanes][]host.Job
 	arrivals  map[stream]*time.Duration
 	relay     *router
-	catalog   *kv.Catalog
 }
 
 type stream struct {
@@ -89,7 +90,7 @@ func (n *Node) Up() bool { return n.process != nil }
 
 // Start runs the node, unless it is up.
 func (n *Node) Start() {
-	if n.Up() {
+	if n.Up() || n.gone {
 		return
 	}
 	if n.Store == nil {
@@ -121,6 +122,12 @@ func (n *Node) LosePower() {
 	disk := n.disk.AfterPowerLoss()
 	n.Kill()
 	n.disk = disk
+}
+
+// Destroy is Kill, for good.
+func (n *Node) Destroy() {
+	n.Kill()
+	n.gone = true
 }
 
 // Pause stops the process, with its connections open and its clock running.
@@ -218,6 +225,9 @@ func (p *process) Send(to kv.NodeID, channel rpc.Channel, encode func([]byte) []
 	if p.arrivals[s] == nil {
 		p.arrivals[s] = new(time.Duration)
 	}
+	if int(to) > len(p.cluster.Nodes) {
+		return // it has yet to hear that it has joined
+	}
 	p.cluster.send(Packet{From: p.ID, To: to, Channel: channel, Message: encode(nil)}, p.arrivals[s])
 }
 
@@ -232,7 +242,7 @@ func (p *process) Run(lane host.Lane, job host.Job) {
 	})
 }
 
-func (p *process) Adopted(catalog *kv.Catalog) { p.catalog = catalog }
+func (p *process) Adopted(catalog *kv.Catalog) { p.cluster.stopRemoved(catalog) }
 
 // take is what a client's stream does with a call that has arrived.
 func (p *process) take(call *kv.Call) {

@@ -63,7 +63,11 @@ func (r *router) loses(from, to, node kv.NodeID) bool {
 
 func (r *router) Send(addr string, request *kv.Request) bool {
 	c := r.cluster
-	n := c.Nodes[slices.IndexFunc(c.Nodes, func(n *Node) bool { return n.Addr == addr })]
+	i := slices.IndexFunc(c.Nodes, func(n *Node) bool { return n.Addr == addr })
+	if i < 0 {
+		return true // it has yet to hear that it has joined
+	}
+	n := c.Nodes[i]
 	stream := r.conns[n.ID]
 	if stream == nil {
 		stream = &conn{router: r, node: n, process: n.process}

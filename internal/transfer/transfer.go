@@ -9,8 +9,6 @@ import (
 )
 
 const (
-	// ChunkBytes is the size to aim a chunk at.
-	ChunkBytes = 1 << 20
 	// resendAfter is the first wait for an acknowledgement. It doubles.
 	resendAfter = time.Second
 	// AbandonAfter is how long either side waits for progress.

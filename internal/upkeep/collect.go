@@ -33,7 +33,7 @@ func Collection(state *eval.State, mark Mark, history time.Duration) (eval.Comma
 	}
 	oldVersions := state.History.Oldest != 0 && state.History.Oldest < rangestore.BucketOf(c.Horizon)
 	oldRetries := state.Retries.Oldest != 0 && state.Retries.Oldest < before(c.RetryFloor, retrySlack)
-	return c, oldVersions || oldRetries
+	return c, (oldVersions || oldRetries) && state.Collectable()
 }
 
 func before(r, age kv.Revision) kv.Revision { return r - min(r, age) }

@@ -1,8 +1,8 @@
 package eval
 
 import (
+	"github.com/rangekv/rangekv/change"
 	"github.com/rangekv/rangekv/kv"
-	"github.com/rangekv/rangekv/split"
 )
 
 // Kind says what a command does. Kinds are stored in logs, so values never change.
@@ -15,10 +15,8 @@ const (
 	// SystemWrite applies puts and deletes to the system range, all or none.
 	// They are stamped by log index, and keep no history.
 	SystemWrite
-	// PlanSplit, PublishSplit and SettleSplit move a split through its phases.
-	PlanSplit
-	PublishSplit
-	SettleSplit
+	// Change advances a split, a merge or a move.
+	Change
 	// Collect drops old versions and retry records.
 	Collect
 	// Checksum has each replica pin a view to digest.
@@ -28,24 +26,29 @@ const (
 // Command is the content of one Raft entry.
 type Command struct {
 	Kind Kind
-	// Epoch is the one it was proposed in. In any other it does nothing.
-	// Writes carry their own.
+	// Epoch is the one it was proposed in. In any other, a Change or a Collect
+	// does nothing. Writes carry their own.
 	Epoch kv.Epoch
 
 	Writes []*kv.Request
 	// Stamp is the revision of the first write. The others follow it.
 	Stamp kv.Revision
 
-	Plan split.Plan
-	// Base is the usage that the child had when its split was planned.
-	Base kv.Usage
+	Change change.Command
 
 	// Horizon and RetryFloor are the revisions to collect below.
 	Horizon, RetryFloor kv.Revision
 }
 
-// Fences reports whether the command can end the range's epoch.
-func (c *Command) Fences() bool { return c.Kind == PublishSplit }
+// Fences reports whether the command can take keys away from the range.
+func (c *Command) Fences() bool { return c.Kind == Change && c.Change.Fences() }
+
+// Reconfigures reports whether the command can change the Raft group. Its entry
+// is then a ConfChangeV2, with the command as its context.
+func (c *Command) Reconfigures() bool {
+	kind := c.Change.Kind
+	return c.Kind == Change && (kind == change.PlanMove || kind == change.AdvanceMove || kind == change.AbandonMove)
+}
 
 // Append encodes the command.
 func (c *Command) Append(b []byte) []byte {
@@ -56,11 +59,11 @@ func (c *Command) Append(b []byte) []byte {
 		for _, write := range c.Writes {
 			b = write.Append(b)
 		}
-	case PlanSplit, PublishSplit:
-		b = c.Base.Append(c.Plan.Append(b))
+	case Change:
+		b = c.Change.Append(b)
 	case Collect:
 		b = kv.AppendUint(kv.AppendUint(b, c.Horizon), c.RetryFloor)
-	case SettleSplit, Checksum:
+	case Checksum:
 	}
 	return b
 }
@@ -86,11 +89,11 @@ func DecodeCommand(b []byte) (Command, error) {
 			d.Request(&writes[i])
 			c.Writes[i] = &writes[i]
 		}
-	case PlanSplit, PublishSplit:
-		c.Plan, c.Base = split.DecodePlan(&d), d.Usage()
+	case Change:
+		c.Change = change.DecodeCommand(&d)
 	case Collect:
 		c.Horizon, c.RetryFloor = kv.Revision(d.Uint()), kv.Revision(d.Uint())
-	case SettleSplit, Checksum:
+	case Checksum:
 	default:
 		d.Fail()
 	}

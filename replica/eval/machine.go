@@ -4,6 +4,7 @@ import (
 	"fmt"
 
 	"go.etcd.io/raft/v3/raftpb"
+	"google.golang.org/protobuf/proto"
 
 	"github.com/rangekv/rangekv/kv"
 	"github.com/rangekv/rangekv/rangestore"
@@ -17,6 +18,8 @@ type Machine struct {
 	state State
 	// retries is loaded when first needed, so that an idle range holds none.
 	retries *retryTable
+	// caught has the present entry's effects on the child of a placed split.
+	caught  []byte
 	scratch []byte
 }
 
@@ -30,6 +33,13 @@ type Applied struct {
 	Outcomes []Outcome
 	// Children are the ranges that splits created.
 	Children []State
+	// Absorbed are the ranges that merges took in. Their records are left for
+	// the receiver to clear, under tombstones that are already stored.
+	Absorbed []kv.RangeID
+	// Groups has the descriptor after each change of replicas.
+	Groups []kv.Descriptor
+	// Durable is set if the batch must be synced before anyone is told of it.
+	Durable bool
 	// Pinned has a view for each Checksum. The receiver closes them.
 	Pinned []Pinned
 }
@@ -58,7 +68,7 @@ func (m *Machine) Apply(batch *rangestore.Batch, entries []*raftpb.Entry) Applie
 			panic(fmt.Sprintf("%v has applied %d, and is given %d", m.state.Descriptor, m.state.Applied.Index, at.Index))
 		}
 		if len(entry.GetData()) > 0 {
-			command, err := DecodeCommand(entry.GetData())
+			command, err := commandOf(entry)
 			if err != nil {
 				panic(fmt.Sprintf("entry %d of %v: %v", at.Index, m.state.Descriptor, err))
 			}
@@ -69,6 +79,17 @@ func (m *Machine) Apply(batch *rangestore.Batch, entries []*raftpb.Entry) Applie
 	m.save(batch)
 	applied.State = m.state
 	return applied
+}
+
+func commandOf(entry *raftpb.Entry) (Command, error) {
+	if entry.GetType() == raftpb.EntryNormal {
+		return DecodeCommand(entry.GetData())
+	}
+	var conf raftpb.ConfChangeV2
+	if err := proto.Unmarshal(entry.GetData(), &conf); err != nil {
+		return Command{}, err
+	}
+	return DecodeCommand(conf.GetContext())
 }
 
 func (m *Machine) save(batch *rangestore.Batch) {
@@ -86,44 +107,22 @@ func (m *Machine) run(batch *rangestore.Batch, c *Command, at rangestore.Positio
 	state := &m.state
 	switch {
 	case c.Kind == Write:
-		return m.write(batch, c)
+		return m.write(batch, c, at.Index)
 	case c.Kind == Checksum:
 		state.Applied = at
 		m.settle(batch)
 		applied.Pinned = append(applied.Pinned, Pinned{Index: at.Index, View: batch.Store().Pin()})
-	case c.Epoch != state.Descriptor.Epoch:
 	case c.Kind == SystemWrite:
+		// Whatever the epoch, since the system range's span never changes, and
+		// its leader has acted on these already.
 		m.writeSystem(batch, c, kv.Revision(at.Index))
-	case c.Kind == PlanSplit && c.Plan.Key == state.Descriptor.Span.Start:
-		state.Descriptor.Manual = true
-	case c.Kind == PlanSplit:
-		state.Change.Begin(&state.Descriptor, c.Plan)
-	case c.Kind == PublishSplit:
-		if child, ok := m.publish(batch, c); ok {
-			applied.Children = append(applied.Children, child)
-		}
-	case c.Kind == SettleSplit:
-		state.Change.Settle()
-	case c.Kind == Collect:
+	case c.Epoch != state.Descriptor.Epoch:
+	case c.Kind == Change:
+		m.advance(batch, &c.Change, at.Index, applied)
+	case c.Kind == Collect && state.Collectable():
 		m.collect(batch, c)
 	}
 	return nil
-}
-
-// publish fences the old epoch and creates the child. The child's keys and
-// history are in the engine already, so only its records are written.
-func (m *Machine) publish(batch *rangestore.Batch, c *Command) (State, bool) {
-	state := &m.state
-	usage, ok := state.Change.Publish(state.Descriptor, c.Plan.Child, c.Base)
-	if !ok {
-		return State{}, false
-	}
-	// A retry may go to either half, so both remember every result.
-	m.retryTable(batch).copyTo(batch, c.Plan.Child)
-	child := *state
-	state.Descriptor, state.Usage = state.Change.Results[0], state.Usage.Minus(usage)
-	child.Descriptor, child.Usage = state.Change.Results[1], usage
-	return Create(batch, child), true
 }
 
 // collect raises the horizon and drops what is below it, in one batch.

@@ -17,20 +17,21 @@ func countUsage(view *rangestore.View, span kv.Span) (usage kv.Usage) {
 	return usage
 }
 
-// Middle returns the key at the middle byte of a range, or "" if it has fewer than two.
-func Middle(view *rangestore.View, state *State) string {
-	return split.Middle(func(yield func([]byte, int64) bool) {
+// Boundary returns the key that has nearest to the given bytes of a range
+// before it, or "" if the range has fewer than two keys.
+func Boundary(view *rangestore.View, state *State, bytes int64) string {
+	return split.After(func(yield func([]byte, int64) bool) {
 		for key, version := range view.Scan(state.Descriptor.Span, 0, false) {
 			if version.Live() && !yield(key, usageOf(len(key), version).Bytes) {
 				return
 			}
 		}
-	}, state.Usage.Bytes)
+	}, bytes)
 }
 
 // ChildBase returns the usage that the child of a planned split had at the plan.
 func ChildBase(view *rangestore.View, state *State) kv.Usage {
-	child := kv.Span{Start: state.Change.Plan.Key, End: state.Descriptor.Span.End}
+	child := kv.Span{Start: state.Change.Key, End: state.Descriptor.Span.End}
 	return countUsage(view, child).Minus(state.Change.Captured)
 }
 

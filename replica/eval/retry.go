@@ -1,7 +1,10 @@
 package eval
 
 import (
+	"bytes"
+	"cmp"
 	"fmt"
+	"iter"
 	"maps"
 	"slices"
 
@@ -44,10 +47,19 @@ type retryResult struct {
 
 func (c *clientRetries) newest() *retryRecord { return &c.records[len(c.records)-1] }
 
-func loadRetries(view *rangestore.View, id kv.RangeID) *retryTable {
+// loadRetries returns a range's table, with the records of any others that it takes in.
+func loadRetries(view *rangestore.View, id kv.RangeID, others ...kv.RangeID) *retryTable {
+	// Two ranges that were once one have some records in common.
+	records := map[rangestore.RetryID][]byte{}
+	for _, source := range append(others, id) {
+		for retry, stored := range view.Retries(source) {
+			records[retry] = bytes.Clone(stored)
+		}
+	}
 	t := &retryTable{id: id, clients: map[kv.ClientID]*clientRetries{}}
-	for retry, stored := range view.Retries(id) {
-		d := kv.NewDecoder(stored)
+	byAge := func(a, b rangestore.RetryID) int { return cmp.Compare(a.Revision, b.Revision) }
+	for _, retry := range slices.SortedFunc(maps.Keys(records), byAge) {
+		d := kv.NewDecoder(records[retry])
 		acked := d.Uint()
 		for d.More() {
 			origin := kv.Origin{Client: retry.Client, Seq: d.Uint(), Acked: acked}
@@ -124,17 +136,13 @@ func (t *retryTable) save(batch *rangestore.Batch) {
 	for _, client := range t.changed {
 		c := t.clients[client]
 		newest := c.newest()
-		t.store(batch, t.id, client, newest)
+		t.scratch = newest.append(t.scratch[:0])
+		batch.SetRetry(t.id, rangestore.RetryID{Client: client, Revision: newest.stamp}, t.scratch)
 		for len(c.records) > 1 && c.records[0].highest < newest.acked {
 			t.dropOldest(batch, client, c)
 		}
 	}
 	t.changed = t.changed[:0]
-}
-
-func (t *retryTable) store(batch *rangestore.Batch, id kv.RangeID, client kv.ClientID, record *retryRecord) {
-	t.scratch = record.append(t.scratch[:0])
-	batch.SetRetry(id, rangestore.RetryID{Client: client, Revision: record.stamp}, t.scratch)
 }
 
 func (t *retryTable) dropOldest(batch *rangestore.Batch, client kv.ClientID, c *clientRetries) {
@@ -144,7 +152,7 @@ func (t *retryTable) dropOldest(batch *rangestore.Batch, client kv.ClientID, c *
 
 // forget drops the records from below floor, and returns the stamp of the
 // oldest that is left, or zero.
-func (t *retryTable) forget(batch *rangestore.Batch, floor kv.Revision) (oldest kv.Revision) {
+func (t *retryTable) forget(batch *rangestore.Batch, floor kv.Revision) (left kv.Revision) {
 	for _, client := range slices.Sorted(maps.Keys(t.clients)) {
 		c := t.clients[client]
 		for len(c.records) > 0 && c.records[0].stamp < floor {
@@ -152,18 +160,29 @@ func (t *retryTable) forget(batch *rangestore.Batch, floor kv.Revision) (oldest 
 		}
 		if len(c.records) == 0 {
 			delete(t.clients, client)
-		} else if stamp := c.records[0].stamp; oldest == 0 || stamp < oldest {
-			oldest = stamp
+		} else {
+			left = oldest(left, c.records[0].stamp)
 		}
 	}
-	return oldest
+	return left
 }
 
-// copyTo stores every record under another range.
-func (t *retryTable) copyTo(batch *rangestore.Batch, id kv.RangeID) {
-	for _, client := range slices.Sorted(maps.Keys(t.clients)) {
-		for i := range t.clients[client].records {
-			t.store(batch, id, client, &t.clients[client].records[i])
+// all yields every record, as it is stored.
+func (t *retryTable) all() iter.Seq2[rangestore.RetryID, []byte] {
+	return func(yield func(rangestore.RetryID, []byte) bool) {
+		for _, client := range slices.Sorted(maps.Keys(t.clients)) {
+			for _, record := range t.clients[client].records {
+				if t.scratch = record.append(t.scratch[:0]); !yield(rangestore.RetryID{Client: client, Revision: record.stamp}, t.scratch) {
+					return
+				}
+			}
 		}
+	}
+}
+
+// storeAs stores every record under a range.
+func (t *retryTable) storeAs(batch *rangestore.Batch, id kv.RangeID) {
+	for retry, record := range t.all() {
+		batch.SetRetry(id, retry, record)
 	}
 }

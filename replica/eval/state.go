@@ -1,11 +1,12 @@
 package eval
 
 import (
+	"cmp"
 	"fmt"
 
+	"github.com/rangekv/rangekv/change"
 	"github.com/rangekv/rangekv/kv"
 	"github.com/rangekv/rangekv/rangestore"
-	"github.com/rangekv/rangekv/split"
 )
 
 // Birth is the entry that a new range pretends to have applied. Being above
@@ -14,12 +15,10 @@ var Birth = rangestore.Position{Index: 10, Term: 5}
 
 // State is what a range's replicas agree on, besides its keys and retry records.
 type State struct {
-	Descriptor kv.Descriptor
-	Applied    rangestore.Position
-	Usage      kv.Usage
-	History    History
-	Retries    RetryAges
-	Change     split.Change
+	change.Range
+	Applied rangestore.Position
+	History History
+	Retries RetryAges
 }
 
 // History says which old versions a range has.
@@ -34,6 +33,19 @@ func (h *History) add(revision kv.Revision) {
 	if h.Newest = rangestore.BucketOf(revision); h.Oldest == 0 {
 		h.Oldest = h.Newest
 	}
+}
+
+func (h History) union(o History) History {
+	return History{Horizon: max(h.Horizon, o.Horizon), Oldest: oldest(h.Oldest, o.Oldest), Newest: max(h.Newest, o.Newest)}
+}
+
+// oldest returns the lower of two ages, of which zero is none.
+func oldest[T rangestore.Bucket | kv.Revision](a, b T) T { return min(cmp.Or(a, b), cmp.Or(b, a)) }
+
+// Collectable reports whether the range may drop anything now. A frozen one
+// must stay as it is, and a catch-up log carries only writes.
+func (s *State) Collectable() bool {
+	return s.Change.Phase != change.Frozen && !s.Placing()
 }
 
 // RetryAges says which retry records a range has.
@@ -54,26 +66,22 @@ func Create(batch *rangestore.Batch, state State) State {
 
 // Append encodes the state.
 func (s *State) Append(b []byte) []byte {
-	b = s.Descriptor.Append(b)
+	b = s.Change.Append(s.Usage.Append(s.Descriptor.Append(b)))
 	b = kv.AppendUint(kv.AppendUint(b, s.Applied.Index), s.Applied.Term)
-	b = s.Usage.Append(b)
 	b = kv.AppendUint(kv.AppendUint(kv.AppendUint(b, s.History.Horizon), s.History.Oldest), s.History.Newest)
-	b = kv.AppendUint(kv.AppendUint(b, s.Retries.Floor), s.Retries.Oldest)
-	return s.Change.Append(b)
+	return kv.AppendUint(kv.AppendUint(b, s.Retries.Floor), s.Retries.Oldest)
 }
 
 // DecodeState reads a state that outlives the input.
 func DecodeState(b []byte) (State, error) {
 	d := kv.NewDecoder(b)
 	s := State{
-		Descriptor: d.Descriptor(),
-		Applied:    rangestore.Position{Index: d.Uint(), Term: d.Uint()},
-		Usage:      d.Usage(),
+		Range:   change.Range{Descriptor: d.Descriptor(), Usage: d.Usage(), Change: change.DecodeRecord(&d)},
+		Applied: rangestore.Position{Index: d.Uint(), Term: d.Uint()},
 		History: History{
 			Horizon: kv.Revision(d.Uint()), Oldest: rangestore.Bucket(d.Uint()), Newest: rangestore.Bucket(d.Uint()),
 		},
 		Retries: RetryAges{Floor: kv.Revision(d.Uint()), Oldest: kv.Revision(d.Uint())},
-		Change:  split.DecodeChange(&d),
 	}
 	return s, d.Finish()
 }

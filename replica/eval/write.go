@@ -3,6 +3,7 @@ package eval
 import (
 	"strconv"
 
+	"github.com/rangekv/rangekv/change"
 	"github.com/rangekv/rangekv/kv"
 	"github.com/rangekv/rangekv/rangestore"
 )
@@ -16,7 +17,7 @@ type Result struct {
 
 // write applies each write on its own: one that fails changes nothing and
 // spares the others.
-func (m *Machine) write(batch *rangestore.Batch, c *Command) []Result {
+func (m *Machine) write(batch *rangestore.Batch, c *Command, index uint64) []Result {
 	if len(c.Writes) == 0 {
 		return nil
 	}
@@ -24,7 +25,7 @@ func (m *Machine) write(batch *rangestore.Batch, c *Command) []Result {
 	results := make([]Result, len(c.Writes))
 	for i, w := range c.Writes {
 		revision := c.Stamp + kv.Revision(i)
-		if !w.RoutedBy(&m.state.Descriptor) {
+		if !w.RoutedBy(&m.state.Descriptor) || m.state.Change.Phase == change.Frozen {
 			results[i] = Result{Code: kv.Redirect}
 			continue
 		}
@@ -43,6 +44,9 @@ func (m *Machine) write(batch *rangestore.Batch, c *Command) []Result {
 		}
 	}
 	retries.save(batch)
+	if len(m.caught) > 0 {
+		m.logCaught(batch, index, false)
+	}
 	return results
 }
 
@@ -115,7 +119,9 @@ func (m *Machine) writeSystem(batch *rangestore.Batch, c *Command, revision kv.R
 func (m *Machine) account(key string, old, version rangestore.Version) {
 	delta := usageOf(len(key), version).Minus(usageOf(len(key), old))
 	m.state.Usage = m.state.Usage.Plus(delta)
-	m.state.Change.Capture(key, delta)
+	if m.state.Change.Capture(key, delta) {
+		m.caught = appendEffect(m.caught, key, version)
+	}
 }
 
 func usageOf(keyBytes int, version rangestore.Version) kv.Usage {

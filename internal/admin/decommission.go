@@ -1,0 +1,69 @@
+package admin
+
+import (
+	"context"
+	"slices"
+	"time"
+
+	"github.com/rangekv/rangekv/kv"
+)
+
+// decommissionPoll paces the reading of the directory, which may be large.
+const decommissionPoll = 250 * time.Millisecond
+
+// Draining is how far a decommission has come.
+type Draining struct {
+	// Replicas counts those that the node still has.
+	Replicas int
+	// Stuck, unless empty, is why one of them cannot move now.
+	Stuck string
+}
+
+// Decommission empties a node and returns once it is removed. If ctx ends
+// first, the cluster carries on.
+func (a Admin) Decommission(ctx context.Context, id kv.NodeID, progress func(Draining)) error {
+	if _, err := a.Session.Do(ctx, kv.Request{Op: kv.OpDecommission, Value: kv.JSON(kv.Decommission{Node: id})}); err != nil {
+		return err
+	}
+	for {
+		state, standing, err := a.draining(ctx, id)
+		switch {
+		case err != nil:
+			return kv.Errorf(kv.UnknownOutcome, "node %d is still being decommissioned: %v", id, err)
+		case standing == kv.Removed:
+			return nil
+		case standing == kv.Member:
+			return kv.Errorf(kv.Refused, "the decommission of node %d was cancelled", id)
+		}
+		progress(state)
+		select {
+		case <-time.After(decommissionPoll):
+		case <-ctx.Done():
+		}
+	}
+}
+
+func (a Admin) draining(ctx context.Context, id kv.NodeID) (state Draining, standing kv.Standing, err error) {
+	overview, err := a.Session.Overview(ctx)
+	if err != nil {
+		return state, standing, err
+	}
+	directory, err := a.Directory(ctx)
+	for _, route := range directory {
+		if _, holds := route.ReplicaOn(id); !holds {
+			continue
+		}
+		state.Replicas++
+		if i := slices.IndexFunc(overview.Unmet, func(u kv.Unmet) bool { return u.Range == route.ID }); i >= 0 {
+			state.Stuck = overview.Unmet[i].Reason
+		}
+	}
+	node, _ := overview.Catalog.Node(id)
+	return state, node.Standing, err
+}
+
+// CancelDecommission lets a node that is being emptied stay.
+func (a Admin) CancelDecommission(ctx context.Context, id kv.NodeID) error {
+	_, err := a.Session.Do(ctx, kv.Request{Op: kv.OpDecommission, Value: kv.JSON(kv.Decommission{Node: id, Cancel: true})})
+	return err
+}

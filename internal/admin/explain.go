@@ -1,0 +1,103 @@
+package admin
+
+import (
+	"cmp"
+	"context"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/rangekv/rangekv/internal/session"
+	"github.com/rangekv/rangekv/kv"
+	"github.com/rangekv/rangekv/rebalance"
+)
+
+// Events returns what the cluster has lately done and why, oldest first.
+func (a Admin) Events(ctx context.Context) ([]kv.Event, error) {
+	return session.Ask[[]kv.Event](ctx, a.Session, kv.Request{Op: kv.OpEvents})
+}
+
+// WhatIf is a change of nodes to plan for.
+type WhatIf struct {
+	// Add has the locality of each node that joins.
+	Add []kv.Locality
+	// Lose has tiers, such as zone=a or node=3, whose nodes die.
+	Lose []string
+}
+
+// Plan returns what the rebalancer would do, from now until it rests. It changes nothing.
+func (a Admin) Plan(ctx context.Context, what WhatIf) (rebalance.Forecast, error) {
+	view, err := session.Ask[rebalance.View](ctx, a.Session, kv.Request{Op: kv.OpView})
+	if err == nil {
+		err = view.Suppose(what.Add, what.Lose)
+	}
+	if err != nil {
+		return rebalance.Forecast{}, err
+	}
+	return rebalance.Foresee(view), nil
+}
+
+// Heat is the part of a cluster's work that falls on a key or a prefix.
+type Heat struct {
+	Keyspace string
+	Key      string
+	// Range is the one with the most of it.
+	Range kv.RangeID
+	Share float64
+	// Rate is about how many requests a second that is.
+	Rate float64
+}
+
+// smallestHeat is the share below which a sample says little.
+const smallestHeat = 0.01
+
+// Hot returns the keys with the most work, most first. With a separator it sums
+// by prefix instead: each key up to and including its first separator.
+func (a Admin) Hot(ctx context.Context, separator string) ([]Heat, error) {
+	overview, err := a.Session.Overview(ctx)
+	if err != nil {
+		return nil, err
+	}
+	var all []kv.Sampled
+	for _, id := range slices.Sorted(maps.Keys(overview.States)) {
+		if overview.States[id] != kv.Live {
+			continue
+		}
+		sampled, err := session.Ask[[]kv.Sampled](ctx, a.Session, kv.Request{Op: kv.OpSamples, Node: id})
+		if err != nil {
+			return nil, err
+		}
+		all = append(all, sampled...)
+	}
+	return sumHeat(&overview.Catalog, all, separator), nil
+}
+
+func sumHeat(catalog *kv.Catalog, all []kv.Sampled, separator string) (heats []Heat) {
+	total := 0.0
+	for _, s := range all {
+		total += s.Load.Work
+	}
+	slices.SortFunc(all, func(a, b kv.Sampled) int { return cmp.Compare(b.Load.Work, a.Load.Work) })
+	sums := map[Heat]*Heat{}
+	for _, s := range all {
+		each := s.Load.Times(1 / float64(max(len(s.Keys), 1)))
+		for _, stored := range s.Keys {
+			keyspace, _ := catalog.Keyspace(kv.KeyspaceOf(string(stored)))
+			name := Heat{Keyspace: keyspace.Name, Key: kv.UserKey(string(stored))}
+			if before, _, found := strings.Cut(name.Key, separator); found && separator != "" {
+				name.Key = before + separator
+			}
+			if sums[name] == nil {
+				sums[name] = &Heat{Keyspace: name.Keyspace, Key: name.Key, Range: s.Range}
+			}
+			sums[name].Share, sums[name].Rate = sums[name].Share+each.Work/total, sums[name].Rate+each.Total()
+		}
+	}
+	for _, heat := range sums {
+		if heat.Share >= smallestHeat {
+			heats = append(heats, *heat)
+		}
+	}
+	slices.SortFunc(heats, func(a, b Heat) int { return cmp.Or(cmp.Compare(b.Share, a.Share), cmp.Compare(a.Key, b.Key)) })
+	return heats
+}

@@ -1,0 +1,44 @@
+package control
+
+import (
+	"fmt"
+	"time"
+
+	"github.com/rangekv/rangekv/kv"
+)
+
+// keptEvents is how many of the latest events the system range holds.
+const keptEvents = 1000
+
+const byOperator = "an operator asked"
+
+func (c *Control) event(kind string, id kv.RangeID, reason, what string, args ...any) {
+	event := kv.Event{Time: time.Unix(0, int64(c.clusterTime)).UTC(), Kind: kind, Range: id, What: fmt.Sprintf(what, args...), Reason: reason}
+	c.cluster.LastEvent++
+	c.put(clusterKey, c.cluster)
+	c.put(numbered(eventPrefix, c.cluster.LastEvent), event)
+	if c.events = append(c.events, event); len(c.events) > keptEvents {
+		c.events = c.events[1:]
+		c.remove(numbered(eventPrefix, c.cluster.LastEvent-keptEvents))
+	}
+}
+
+// announce records a change that replaces some listings.
+func (c *Control) announce(p *kv.Publication, replaced []*listing) {
+	first, reason := &p.Results[0], p.Reason
+	if reason == "" {
+		reason = byOperator
+	}
+	switch p.Kind {
+	case kv.Splitting:
+		child, placed := &p.Results[len(p.Results)-1], ""
+		if p.Move.To != 0 {
+			placed = fmt.Sprintf(", placed on node %d", p.Move.To)
+		}
+		c.event("split", first.ID, reason, "split at %.80q into range %d%s", kv.UserKey(child.Span.Start), child.ID, placed)
+	case kv.Merging:
+		c.event("merge", first.ID, reason, "took in range %d", replaced[len(replaced)-1].desc.ID)
+	default:
+		c.event("move", first.ID, reason, "replicas went from nodes %v to nodes %v", replaced[0].desc.Voters(), first.Voters())
+	}
+}

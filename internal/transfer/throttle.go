@@ -1,0 +1,93 @@
+package transfer
+
+import "time"
+
+const (
+	// Rates are bytes a second. Repair must end some time, so there is a floor.
+	minRate   = 4 << 20
+	firstRate = 32 << 20
+	maxRate   = 1 << 30
+
+	// The rate is adjusted once in each period, by how requests fared in it.
+	period = 200 * time.Millisecond
+	// strained is how many times its resting value latency may be.
+	strained = 1.2
+	// fewestRequests are needed to tell anything, and fewer are not worth sparing.
+	fewestRequests = 8
+
+	// burst is how much unused allowance is kept, and chunkTime how much a chunk takes.
+	burst     = 40 * time.Millisecond
+	chunkTime = 5 * time.Millisecond
+)
+
+// Throttle paces a node's copies, in and out. It learns how long requests take
+// when nothing is being copied, and copies as fast as keeps them near that.
+type Throttle struct {
+	rate, allowance float64
+	tickedAt        time.Duration
+
+	// Since periodAt: the bytes copied, and the requests observed.
+	periodAt time.Duration
+	copied   float64
+	latency  time.Duration
+	requests int
+	// resting is the mean latency with no copies, in seconds, or zero.
+	resting float64
+}
+
+// NewThrottle returns a throttle that has seen no request.
+func NewThrottle(now time.Duration) Throttle {
+	return Throttle{rate: firstRate, tickedAt: now, periodAt: now}
+}
+
+// Rate returns the bytes a second allowed now.
+func (t *Throttle) Rate() float64 { return t.rate }
+
+// ChunkBytes returns the size to aim a chunk at. Slower copies use smaller ones,
+// so that none holds a core for long when requests are being spared.
+func (t *Throttle) ChunkBytes() int { return int(min(max(t.rate*chunkTime.Seconds(), 32<<10), 4<<20)) }
+
+// Open reports whether another chunk may go now.
+func (t *Throttle) Open() bool { return t.allowance >= 0 }
+
+// Spend counts bytes sent or received.
+func (t *Throttle) Spend(bytes int) {
+	t.allowance -= float64(bytes)
+	t.copied += float64(bytes)
+}
+
+// Tick takes the total latency of the requests observed since the last one.
+func (t *Throttle) Tick(now, latency time.Duration, requests int) {
+	t.allowance = min(t.allowance+t.rate*(now-t.tickedAt).Seconds(), t.rate*burst.Seconds())
+	t.tickedAt, t.latency, t.requests = now, t.latency+latency, t.requests+requests
+	if now-t.periodAt >= period {
+		t.adjust(t.copied / (now - t.periodAt).Seconds())
+		t.periodAt, t.copied, t.latency, t.requests = now, 0, 0, 0
+	}
+}
+
+func (t *Throttle) adjust(used float64) {
+	// The rate grows only while it is what holds copies back.
+	limiting := used > t.rate/2
+	if t.requests < fewestRequests {
+		if limiting {
+			t.rate = min(2*t.rate, maxRate)
+		}
+		return
+	}
+	switch mean := t.latency.Seconds() / float64(t.requests); {
+	case t.resting == 0:
+		t.resting = mean
+	case used == 0:
+		t.resting += (mean - t.resting) / 4
+		t.rate = min(t.rate, firstRate) // the next copy starts gently
+	case mean <= strained*t.resting && limiting:
+		t.rate = min(1.15*t.rate, maxRate)
+	case mean <= strained*t.resting:
+	case t.rate > minRate:
+		t.rate = max(0.6*min(t.rate, 2*used), minRate)
+	default:
+		// If requests are slow even now, the load itself has changed.
+		t.resting += (mean - t.resting) / 32
+	}
+}
