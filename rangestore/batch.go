@@ -21,8 +21,9 @@ type Batch struct {
 	rows    map[string]Version
 	written []string
 	// rowBytes counts what rows will add to batch.
-	rowBytes int
-	key      []byte
+	rowBytes    int
+	clearedSpan bool
+	key         []byte
 }
 
 // NewBatch returns an empty batch.
@@ -55,9 +56,6 @@ func (b *Batch) Commit(sync bool) {
 			b.setVersion(b.key, version)
 		}
 	}
-	clear(b.rows)
-	clear(b.written)
-	b.written, b.rowBytes = b.written[:0], 0
 	if b.view != nil {
 		b.view.Close()
 		b.view = nil
@@ -72,6 +70,15 @@ func (b *Batch) Commit(sync bool) {
 	b.store.check(b.batch.Commit(options))
 	b.store.check(b.batch.Close())
 	b.batch = b.store.db.NewBatch()
+	if b.clearedSpan {
+		b.store.rows.generation.Add(1)
+	}
+	for _, key := range b.written {
+		b.store.rows.wrote(key, b.rows[key])
+	}
+	clear(b.rows)
+	clear(b.written)
+	b.written, b.rowBytes, b.clearedSpan = b.written[:0], 0, false
 }
 
 func (b *Batch) set(key, value []byte) { b.store.check(b.batch.Set(key, value, nil)) }
@@ -91,6 +98,9 @@ func (b *Batch) setVersion(key []byte, version Version) {
 // is valid until the next Get.
 func (b *Batch) Get(key string) Version {
 	if version, ok := b.rows[key]; ok {
+		return version
+	}
+	if version, _, ok := b.store.Cached(key); ok {
 		return version
 	}
 	return b.Base().Get(key, 0)

@@ -41,7 +41,10 @@ func (b *Batch) clearUsed(parts ...bounds) {
 }
 
 // ClearSpan removes a span's keys and their history.
-func (b *Batch) ClearSpan(span kv.Span) { b.clearUsed(b.Base().spanParts(span)...) }
+func (b *Batch) ClearSpan(span kv.Span) {
+	b.clearUsed(b.Base().spanParts(span)...)
+	b.clearedSpan = true
+}
 
 // ClearRecords removes all that a range has besides its span and its hard state.
 func (b *Batch) ClearRecords(id kv.RangeID) {

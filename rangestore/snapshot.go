@@ -156,4 +156,5 @@ func (b *Batch) Ingest(st *Staging) {
 	// as the split that made room for it.
 	b.Commit(true)
 	b.store.check(b.store.db.Ingest(context.Background(), st.paths))
+	b.store.rows.generation.Add(1)
 }

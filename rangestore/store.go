@@ -22,12 +22,15 @@ import (
 type Options struct {
 	// Disk is nil for the real filesystem.
 	Disk *MemoryDisk
-	// CacheBytes is the memory for cached blocks and memtables together.
+	// CacheBytes is the memory for cached rows, cached blocks and memtables together.
 	CacheBytes int64
 	Logger     *slog.Logger
 	// Fatal is called, on any goroutine, when the store cannot go on. It must not return.
 	Fatal func(error)
 }
+
+// rowCacheDivisor gives the part of the cache that holds rows.
+const rowCacheDivisor = 16
 
 // Store is one node's data. It is safe for concurrent use.
 type Store struct {
@@ -37,6 +40,7 @@ type Store struct {
 	lock   io.Closer
 	tables sstable.WriterOptions
 	fatal  func(error)
+	rows   rowCache
 	staged atomic.Uint64
 	pinned sync.Map // of *View
 }
@@ -52,6 +56,7 @@ func Open(dir string, options Options) (*Store, error) {
 	if s.lock, err = claimDirectory(s.files, dir); err != nil {
 		return nil, err
 	}
+	s.rows.init(options.CacheBytes / rowCacheDivisor)
 	engine := s.engineOptions(options)
 	if s.db, err = pebble.Open(s.files.PathJoin(dir, engineDir), engine); err != nil {
 		return nil, errors.Join(fmt.Errorf("opening %s: %w", dir, err), s.lock.Close())
@@ -65,7 +70,7 @@ func (s *Store) engineOptions(options Options) *pebble.Options {
 		FS:                 s.files,
 		Logger:             engineLogger{options.Logger, options.Fatal},
 		FormatMajorVersion: pebble.FormatValueSeparation,
-		CacheSize:          options.CacheBytes,
+		CacheSize:          options.CacheBytes - s.rows.budget,
 		// A large memtable lets log entries be truncated, and hot rows be
 		// overwritten, before they are ever flushed.
 		MemTableSize:                uint64(min(max(options.CacheBytes/8, 256<<10), 64<<20)),

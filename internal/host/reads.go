@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/rangekv/rangekv/kv"
+	"github.com/rangekv/rangekv/rangestore"
 	"github.com/rangekv/rangekv/replica"
 	"github.com/rangekv/rangekv/replica/eval"
 )
@@ -21,7 +22,15 @@ const (
 // readScratch is memory that serving reads can use again.
 type readScratch struct {
 	eval.Reader
-	gets []replica.Read
+	gets     []replica.Read
+	uncached []uncached
+}
+
+// uncached is a read that needs a view. If it is a get of the newest state, it has missed the row cache.
+type uncached struct {
+	replica.Read
+	newest bool
+	miss   rangestore.Miss
 }
 
 var readScratches = sync.Pool{New: func() any { return new(readScratch) }}
@@ -61,7 +70,7 @@ func (h *Host) Intake(now time.Duration, calls []*kv.Call) (rest []*kv.Call) {
 		}
 	}
 	h.queueReads(scans)
-	rest = append(rest, h.serve(&scratch.Reader, scratch.gets)...)
+	rest = append(rest, h.serve(scratch, scratch.gets)...)
 	scratch.gets = emptied(scratch.gets)
 	return rest
 }
@@ -81,7 +90,7 @@ func (h *Host) queueReads(reads []replica.Read) {
 			defer h.queuedReads.Add(-int64(len(job)))
 			scratch := readScratches.Get().(*readScratch)
 			defer readScratches.Put(scratch)
-			voided := h.serve(&scratch.Reader, job)
+			voided := h.serve(scratch, job)
 			if len(voided) == 0 {
 				return nil
 			}
@@ -90,25 +99,45 @@ func (h *Host) queueReads(reads []replica.Read) {
 	}
 }
 
-// serve answers reads from one view, and returns those whose ticket was void
-// by the time that it was pinned.
-func (h *Host) serve(reader *eval.Reader, reads []replica.Read) (voided []*kv.Call) {
-	if len(reads) == 0 {
-		return nil
-	}
-	view := h.Store.View()
-	defer view.Close()
-	for _, read := range reads {
+// serve answers reads from the row cache or else from one view, and returns
+// those whose ticket was void by the time that they had looked.
+func (h *Host) serve(scratch *readScratch, reads []replica.Read) (voided []*kv.Call) {
+	answer := func(read replica.Read, look func() kv.Reply) {
 		switch call := read.Call; {
 		case !read.Ticket.Valid():
 			voided = append(voided, call)
 		case call.From.Backlogged():
 			h.refuse(call)
 		default:
-			reply := reader.Read(view, read.Ticket.Span, &call.Request)
+			reply := look()
 			read.Ticket.Served(&call.Request, &reply)
 			call.Answer(reply)
 		}
 	}
+	for _, read := range reads {
+		pending := uncached{Read: read, newest: read.Call.Op == kv.OpGet && read.Call.Revision == 0}
+		if pending.newest {
+			version, miss, ok := h.Store.Cached(read.Call.Key)
+			if pending.miss = miss; ok {
+				answer(read, func() kv.Reply { return eval.Got(version) })
+				continue
+			}
+		}
+		scratch.uncached = append(scratch.uncached, pending)
+	}
+	if len(scratch.uncached) == 0 {
+		return voided
+	}
+	view := h.Store.View()
+	defer view.Close()
+	for _, pending := range scratch.uncached {
+		answer(pending.Read, func() kv.Reply {
+			if pending.newest {
+				return eval.Got(view.Fill(pending.Call.Key, pending.miss))
+			}
+			return scratch.Read(view, pending.Ticket.Span, &pending.Call.Request)
+		})
+	}
+	scratch.uncached = emptied(scratch.uncached)
 	return voided
 }

@@ -65,7 +65,8 @@ func (l *loop) close() {
 
 func (l *loop) run() {
 	var events []func()
-	for again, open := true, true; ; again = l.host.Flush() {
+	for again := true; ; again = l.host.Flush() {
+		var open bool
 		if events, open = l.events.takeAll(events, !again); !open {
 			return
 		}

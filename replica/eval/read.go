@@ -31,7 +31,11 @@ func (r *Reader) Read(view *rangestore.View, span kv.Span, request *kv.Request) 
 	if request.Op == kv.OpScan {
 		return r.scan(view, span, request)
 	}
-	version := view.Get(request.Key, request.Revision)
+	return Got(view.Get(request.Key, request.Revision))
+}
+
+// Got returns the reply to a get that found a version.
+func Got(version rangestore.Version) kv.Reply {
 	if !version.Live() {
 		return kv.Reply{Code: kv.NotFound}
 	}
