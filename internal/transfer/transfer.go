@@ -11,7 +11,7 @@ import (
 const (
 	// ChunkBytes is the size to aim a chunk at.
 	ChunkBytes = 1 << 20
-	// resendAfter is the first wait for an acknowledgement. It doubles.
+	// resendAfter is the first wait for an acknowledgement, for each ChunkBytes. It doubles.
 	resendAfter = time.Second
 	// AbandonAfter is how long either side waits for progress.
 	AbandonAfter = 15 * time.Second
@@ -117,11 +117,14 @@ func (s *Sender) Acked(ack Ack) Step {
 
 // Tick resends a chunk that has gone unacknowledged, and in the end gives up.
 func (s *Sender) Tick(now time.Duration) Step {
+	// One large value makes a chunk many times ChunkBytes. Sent again while it is
+	// still crossing, it would hold up the next, which would then be sent again too.
+	patience := resendAfter * time.Duration(max(len(s.chunk.Data)/ChunkBytes, 1))
 	switch waited := now - s.sentAt; {
 	case s.loading:
 	case waited >= AbandonAfter:
 		return Fail
-	case waited >= resendAfter<<(s.sends-1):
+	case waited >= patience<<(s.sends-1):
 		s.sends++
 		return Send
 	}
