@@ -1,0 +1,112 @@
+package integration
+
+import (
+	"context"
+	"fmt"
+	"math/rand/v2"
+	"slices"
+	"testing"
+
+	"github.com/rangekv/rangekv/client"
+	"github.com/rangekv/rangekv/internal/history"
+	"github.com/rangekv/rangekv/kv"
+)
+
+func TestHistoriesAreLinearizableThroughSplitsAndKills(t *testing.T) {
+	t.Parallel()
+	const groups, step = 4, 300
+	f := startCluster(t)
+	// Each client has its own cache to go stale.
+	clients := []*client.Client{f.client, f.dial(f.Addrs()), f.dial(f.Addrs())}
+	callers := make([]history.Caller, 9)
+	for i := range callers {
+		callers[i] = history.Caller{ID: i, Groups: groups, Rand: rand.New(rand.NewPCG(rand.Uint64(), 0))}
+	}
+	var h history.History
+	l := f.startLoad(len(callers), gently, func(i int) error {
+		in := callers[i].Next()
+		end := h.Begin(i, in)
+		out, err := perform(f.ctx, clients[i%len(clients)], in)
+		out.Code = kv.CodeOf(err)
+		end(out)
+		callers[i].Saw(out)
+		if out.Code == kv.NotFound || out.Code == kv.ConditionFailed {
+			return nil
+		}
+		return err
+	})
+	// Boundaries within a group make its scans cross ranges.
+	boundaries := []string{history.Key(2, 2), history.Key(0, 1), history.Key(1, 3), history.Key(2, 1)}
+	l.disturb(step, boundaries...)
+	l.stop()
+
+	if counts, least := h.Counts(), 3*step*len(boundaries); counts.Known < least {
+		t.Errorf("the history has %+v, want at least %d known", counts, least)
+	}
+	must(t, h.Check(patience))
+	f.check()
+}
+
+func perform(ctx context.Context, c *client.Client, in history.Input) (out history.Output, err error) {
+	var conditions []client.WriteOption
+	if in.Conditional {
+		conditions = append(conditions, client.IfRevision(in.Revision))
+	}
+	switch in.Op {
+	case kv.OpGet:
+		var item client.Item
+		if item, err = c.Get(ctx, in.Key()); err == nil {
+			out.Rows = []kv.Row{kv.Row(item)}
+		}
+	case kv.OpPut:
+		_, err = c.Put(ctx, in.Key(), []byte(in.Value), conditions...)
+	case kv.OpDelete:
+		err = c.Delete(ctx, in.Key(), conditions...)
+	case kv.OpIncr:
+		out.Number, err = c.Incr(ctx, in.Key(), 1)
+	case kv.OpScan:
+		var options []client.ReadOption
+		if in.Reverse {
+			options = append(options, client.Reverse())
+		}
+		for item, err := range c.Scan(ctx, client.Prefix(history.GroupPrefix(in.Group)), options...) {
+			if err != nil {
+				return history.Output{}, err
+			}
+			out.Rows = append(out.Rows, kv.Row(item))
+		}
+	default:
+		err = fmt.Errorf("no way to perform operation %d", in.Op)
+	}
+	return out, err
+}
+
+func TestIncrementsSumExactlyThroughSplitsAndKills(t *testing.T) {
+	t.Parallel()
+	const callers, counters = 64, 4
+	f := startCluster(t)
+	counter := func(caller int) string { return numbered("counter", caller%counters) }
+	var results [callers][]int64
+	l := f.startLoad(callers, gently, func(caller int) error {
+		n, err := f.client.Incr(f.ctx, counter(caller), 1)
+		results[caller] = append(results[caller], n)
+		return err
+	})
+	l.disturb(10*callers, counter(2), counter(1), counter(3))
+	l.stop()
+
+	byCounter := map[string][]int64{}
+	for caller, returned := range results {
+		byCounter[counter(caller)] = append(byCounter[counter(caller)], returned...)
+	}
+	for key, returned := range byCounter {
+		f.wantValue(f.client, key, fmt.Sprint(len(returned)))
+		slices.Sort(returned)
+		for i, n := range returned {
+			if n != int64(i+1) {
+				t.Fatalf("increment %d of %s returned %d", i+1, key, n)
+			}
+		}
+	}
+	f.check()
+}
