@@ -50,10 +50,11 @@ func TestAStampIsVoidOnceItsTermHasEnded(t *testing.T) {
 	at := c.successor().Ask(kv.Request{Op: kv.OpNow}).Wait().Revision
 	expect(c, "the read", string(c.successor().Ask(getAt(at)).Wait().Value), "old")
 
-	c.Heal()
+	c.RunUntil("node 1 steps down", func() bool { return !c.Node(1).status(key).Leading })
 	for _, p := range stamps {
 		c.Deliver(p)
 	}
+	c.Heal()
 	c.RunUntilReady()
 	client.Lead(Key(key), 1)
 	write.Wait()

@@ -16,7 +16,7 @@ func (cl *Client) incrementUnheard() (write *Pending, lost kv.Reply) {
 		}
 		return reply.Number != 0
 	})
-	write = cl.Start(increment("n"))
+	write = cl.Start(increment)
 	cl.cluster.RunUntil("the reply is lost", func() bool { return lost.Number != 0 })
 	return write, lost
 }
@@ -57,7 +57,7 @@ func TestAWriteFailsOnlyIfItCannotHaveApplied(t *testing.T) {
 	unheard, _ := client.incrementUnheard()
 	c.Close()
 	c.wantCode(unheard.Wait(), kv.UnknownOutcome)
-	c.wantCode(client.Start(increment("n")).Wait(), kv.Unavailable)
+	c.wantCode(client.Start(increment).Wait(), kv.Unavailable)
 	c.blackout()
 	expect(c, "the stored counter", c.NewClient().Get("n"), "1")
 }
@@ -91,7 +91,7 @@ func TestServiceReturnsAfterAHungOracleAndAColdStartInAnyOrder(t *testing.T) {
 			c.Node(id).Start()
 			c.Run(700 * time.Millisecond)
 		}
-		c.NewClient().Do(increment("n"))
+		c.NewClient().Do(increment)
 	}
 	expect(c, "the counter", client.Get("n"), "6")
 }

@@ -50,7 +50,7 @@ func TestASplitKeepsAVoteThatWasCastBeforeIt(t *testing.T) {
 func TestAWriteQueuedBehindASplitIsReroutedAndAppliedOnce(t *testing.T) {
 	c, client := stage(t, 3)
 	c.stallAtPublish()
-	write := client.Start(increment("n"))
+	write := client.Start(increment)
 	c.Run(20 * time.Millisecond)
 	c.Node(1).Unstall()
 	expect(c, "the counter", write.Wait().Number, 1)

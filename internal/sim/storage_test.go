@@ -29,7 +29,7 @@ func TestAcknowledgedWritesSurviveABlackout(t *testing.T) {
 func TestPowerLossAtEachStepOfAWriteLeavesReplicasEqual(t *testing.T) {
 	c, client := stage(t, 1)
 	for step := range 45 {
-		write := client.Start(increment("n"))
+		write := client.Start(increment)
 		c.runEvents(step)
 		c.Node(3).powerCycle()
 		expect(c, "the counter", write.Wait().Number, int64(step+1))

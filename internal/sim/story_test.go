@@ -43,7 +43,7 @@ func scanAt(at kv.Revision) kv.Request {
 	return route.Scan{Span: kv.DefaultKeyspace.Span(key, key+"\x00"), At: at}.Request()
 }
 
-func increment(key string) kv.Request { return kv.Request{Op: kv.OpIncr, Key: Key(key), Delta: 1} }
+var increment = kv.Request{Op: kv.OpIncr, Key: Key("n"), Delta: 1}
 
 func (cl *Client) revision() kv.Revision { return cl.Do(kv.Request{Op: kv.OpNow}).Revision }
 
