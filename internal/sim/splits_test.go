@@ -1,24 +1,46 @@
 package sim
 
 import (
+	"slices"
 	"strings"
 	"testing"
 	"time"
 
 	"go.etcd.io/raft/v3/raftpb"
 
+	"github.com/rangekv/rangekv/change"
 	"github.com/rangekv/rangekv/internal/host"
 	"github.com/rangekv/rangekv/kv"
 	"github.com/rangekv/rangekv/replica"
-	"github.com/rangekv/rangekv/split"
+	"github.com/rangekv/rangekv/replica/eval"
 )
 
 // stallAtPublish starts a split at "m", whose publish node 1 proposes and does not apply.
 func (c *Cluster) stallAtPublish() {
-	leader := c.Node(1)
-	leader.Ask(kv.Request{Op: kv.OpSplit, Key: Key("m")})
-	c.RunUntil("the publish is proposed", func() bool { return leader.Host.Counters.Splits.Load() > 0 })
-	leader.Stall(host.ApplyLane)
+	c.Node(1).Ask(kv.Request{Op: kv.OpSplit, Key: Key("m")})
+	c.awaitProposal(change.PublishSplit)
+	c.Node(1).Stall(host.ApplyLane)
+}
+
+// carries reports whether a message has an entry with a kind of change command.
+func carries(m replica.Message, kind change.Kind) bool {
+	return slices.ContainsFunc(m.Raft.GetEntries(), func(entry *raftpb.Entry) bool {
+		command, err := eval.DecodeCommand(entry.GetData())
+		return err == nil && command.Kind == eval.Change && command.Change.Kind == kind
+	})
+}
+
+// awaitProposal returns when a leader has sent an entry, which has yet to arrive.
+func (c *Cluster) awaitProposal(kind change.Kind) {
+	c.t.Helper()
+	before, sent := c.Intercept, false
+	c.Intercept = func(p Packet) bool {
+		m, ok := p.Raft()
+		sent = sent || ok && carries(m, kind)
+		return before != nil && before(p)
+	}
+	c.RunUntil("the entry is proposed", func() bool { return sent })
+	c.Intercept = before
 }
 
 func TestASplitKeepsAVoteThatWasCastBeforeIt(t *testing.T) {
@@ -88,7 +110,7 @@ func TestOneKeyLargerThanARangeCausesNoSplitLoop(t *testing.T) {
 }
 
 func TestASplitIsResumedAfterACrashInEachPhase(t *testing.T) {
-	for phaseName, phase := range map[string]split.Phase{"planned": split.Planned, "published": split.Published} {
+	for phaseName, phase := range map[string]change.Phase{"planned": change.SplitPlanned, "published": change.Published} {
 		for crashName, crash := range map[string]func(*Cluster){
 			"leader": func(c *Cluster) { c.Node(1).powerCycle() }, "all nodes": (*Cluster).blackout,
 		} {
