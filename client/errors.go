@@ -15,6 +15,8 @@ var (
 	ErrUnavailable = kv.Errorf(kv.Unavailable, "unavailable")
 	// ErrOverloaded means that the cluster was too busy, and the request had no effect.
 	ErrOverloaded = kv.Errorf(kv.Overloaded, "overloaded")
+	// ErrDiskFull means that a replica's disk is nearly full, and the write had no effect.
+	ErrDiskFull = kv.Errorf(kv.DiskFull, "disk full")
 	// ErrHistoryGone means that the revision is older than the history kept.
 	ErrHistoryGone = kv.Errorf(kv.HistoryGone, "history gone")
 	// ErrTooLarge means that a key or value is over its limit.

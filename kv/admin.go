@@ -63,10 +63,16 @@ type Disk struct {
 }
 
 // reserve is the room that a node keeps for its logs and compactions.
-func (d Disk) reserve() int64 { return min(d.Capacity/20, 4<<30) }
+func (d Disk) reserve() int64 { return min(max(d.Capacity/20, 512<<20), d.Capacity/4, 4<<30) }
 
 // Filling reports whether the node should give replicas up.
 func (d Disk) Filling() bool { return d.Free < d.reserve() }
+
+// Full reports whether the node's ranges must refuse all writes but deletes.
+func (d Disk) Full() bool { return d.Free < d.reserve()/2 }
+
+// Exhausted reports whether they must refuse deletes too, which write history.
+func (d Disk) Exhausted() bool { return d.Free < d.reserve()/8 }
 
 // Fits reports whether the node can take more bytes and stay well clear of Filling.
 func (d Disk) Fits(bytes int64) bool { return d.Capacity == 0 || d.Free-bytes >= 2*d.reserve() }

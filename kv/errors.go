@@ -27,6 +27,8 @@ const (
 	UnknownOutcome
 	// Refused means that the cluster, as it is, cannot make a change that was asked for.
 	Refused
+	// DiskFull means that a write was refused for want of space.
+	DiskFull
 )
 
 // Refusals that the router handles. This attempt had no effect.
@@ -51,6 +53,7 @@ var codeNames = map[Code]string{
 	Unavailable:     "unavailable",
 	UnknownOutcome:  "unknown_outcome",
 	Refused:         "refused",
+	DiskFull:        "disk_full",
 	Redirect:        "redirect",
 	Forgotten:       "forgotten",
 }

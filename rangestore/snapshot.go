@@ -121,7 +121,7 @@ func (st *Staging) Add(chunk []byte) error {
 	d := kv.NewDecoder(chunk)
 	for d.More() {
 		key, value := d.Bytes(), d.Bytes()
-		if len(key) == 0 || !bytes.Contains([]byte{catchUpSpace, rowSpace, graveSpace, historySpace, retrySpace, stateSpace}, key[:1]) {
+		if len(key) == 0 || !slices.Contains([]byte{catchUpSpace, rowSpace, graveSpace, historySpace, retrySpace, stateSpace}, key[0]) {
 			return errors.New("the snapshot has a key that is not replicated")
 		}
 		if err := st.table(key[0]).Set(key, value); err != nil {

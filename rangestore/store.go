@@ -59,6 +59,9 @@ func Open(dir string, options Options) (*Store, error) {
 	s.rows.init(options.CacheBytes / rowCacheDivisor)
 	engine := s.engineOptions(options)
 	if s.db, err = pebble.Open(s.files.PathJoin(dir, engineDir), engine); err != nil {
+		if pebble.IsCorruptionError(err) {
+			err = fmt.Errorf("%w. %s", err, Remedy)
+		}
 		return nil, errors.Join(fmt.Errorf("opening %s: %w", dir, err), s.lock.Close())
 	}
 	s.tables = engine.MakeWriterOptions(0, s.db.TableFormat())
@@ -68,7 +71,7 @@ func Open(dir string, options Options) (*Store, error) {
 func (s *Store) engineOptions(options Options) *pebble.Options {
 	engine := &pebble.Options{
 		FS:                 s.files,
-		Logger:             engineLogger{options.Logger, options.Fatal},
+		Logger:             engineLogger{options.Logger, s.check},
 		FormatMajorVersion: pebble.FormatValueSeparation,
 		CacheSize:          options.CacheBytes - s.rows.budget,
 		// A large memtable lets log entries be truncated, and hot rows be
@@ -100,9 +103,14 @@ func (s *Store) Close() error {
 
 func (s *Store) check(err error) {
 	if err != nil {
-		s.fatal(fmt.Errorf("the store in %s failed: %w", s.dir, err))
+		s.fatal(fmt.Errorf("the store in %s failed: %w. If the disk is full or was only unreachable, mend that and "+
+			"start the node again. If the data is corrupt: %s", s.dir, err, Remedy))
 	}
 }
+
+// Remedy says how to replace a node whose directory cannot be trusted.
+const Remedy = "Move the directory away and start the node with an empty one: it joins as a new node, " +
+	"and its replicas are restored from the others"
 
 // Stats describe the engine. They are estimates, and must steer no decision.
 type Stats struct {
@@ -115,10 +123,15 @@ func (s *Store) Stats() Stats {
 	return Stats{DiskBytes: m.DiskSpaceUsage(), CompactionDebtBytes: m.Compact.EstimatedDebt}
 }
 
-// Disk returns the room on the store's volume, or zero if that is unknown.
-func (s *Store) Disk() kv.Disk {
+// Disk returns the room on the store's volume, or zero if that is unknown. A
+// limit above zero is the most that the store is to take of it.
+func (s *Store) Disk(limit int64) kv.Disk {
 	usage, _ := s.files.GetDiskUsage(s.dir)
-	return kv.Disk{Free: int64(usage.AvailBytes), Capacity: int64(usage.TotalBytes)}
+	disk := kv.Disk{Free: int64(usage.AvailBytes), Capacity: int64(usage.TotalBytes)}
+	if limit > 0 {
+		disk = kv.Disk{Free: min(disk.Free, limit-int64(s.Stats().DiskBytes)), Capacity: min(disk.Capacity, limit)}
+	}
+	return disk
 }
 
 // engineLogger keeps Pebble quiet unless something is wrong.
@@ -134,7 +147,7 @@ func (l engineLogger) Errorf(format string, args ...any) {
 }
 
 func (l engineLogger) Fatalf(format string, args ...any) {
-	l.fatal(fmt.Errorf("the storage engine failed: "+format, args...))
+	l.fatal(fmt.Errorf(format, args...))
 }
 
 // MemoryDisk is a filesystem in memory that can lose power.

@@ -30,6 +30,11 @@ type Env struct {
 	Writing KeyFilter
 	// QueuedBytes counts the memory of the calls that replicas hold.
 	QueuedBytes int
+	// LogBytes counts the entries in appends and applies under way. While it is
+	// over LogBudget, followers take no more.
+	LogBytes, LogBudget int
+	// CatchUpBytes is how much more leaders may read of their logs for followers.
+	CatchUpBytes int64
 	// Elections counts the terms in which a replica has become leader.
 	Elections uint64
 
@@ -49,9 +54,9 @@ type Effects struct {
 	// Redirects are calls that this replica did not and will not act on.
 	Redirects []*kv.Call
 	// Released are calls that were held, and are to be dispatched afresh.
-	Released    []*kv.Call
-	Doubts      []Doubt
-	ReadIndexes []ReadIndexNeed
+	Released         []*kv.Call
+	Doubts, Releases []Doubt
+	ReadIndexes      []ReadIndexNeed
 	// Snapshots are followers that the log can no longer catch up.
 	Snapshots []SnapshotNeed
 }

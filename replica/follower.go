@@ -27,6 +27,8 @@ type follower struct {
 
 	campaignAt time.Duration
 	campaigns  int
+	// resigned is the term that this replica last led in, until it finds another leader.
+	resigned uint64
 
 	// target is the commit index that the leader had when it was first heard.
 	target uint64
@@ -60,7 +62,7 @@ func (r *Replica) nodeOf(raftID uint64) kv.NodeID {
 func (r *Replica) stepFromLeader(m Message) {
 	f, term := &r.follower, m.Raft.GetTerm()
 	number := r.env.Support.Peer(m.Peer).Given(r.env.Now)
-	if number == 0 {
+	if number == 0 || len(m.Raft.GetEntries()) > 0 && r.swamped() {
 		return
 	}
 	next := promise{node: m.Peer, term: term, number: number}
@@ -73,11 +75,18 @@ func (r *Replica) stepFromLeader(m Message) {
 		f.promise = promise{}
 		r.postponeCampaign()
 	case f.promise != next:
-		f.promise, f.target, f.campaigns = next, m.Commit, 0
+		f.promise, f.target, f.campaigns, f.resigned = next, m.Commit, 0, 0
 		fallthrough
 	default:
 		f.needless, f.learner = max(f.needless, m.Needless), m.Learner
 	}
+}
+
+// swamped reports whether the disk is too far behind for more entries to be
+// taken. The leader sends them again.
+func (r *Replica) swamped() bool {
+	unapplied := r.log.bytesAfter(r.state.Applied.Index) - r.log.bytesAfter(r.hard.Commit)
+	return r.id != kv.SystemRange && (r.env.LogBytes > r.env.LogBudget || unapplied > 32*maxBatchBytes)
 }
 
 // mayVote decides whether Raft is to see a request for a vote.
@@ -94,7 +103,7 @@ func (r *Replica) mayVote(m Message) bool {
 	case f.promise.holds(r.env) && (m.Peer != f.promise.node || !newer):
 		// Only the leader can end a promise early: by standing again, or by saying
 		// that it no longer leads. This replica may have missed its successor.
-		r.env.Doubts = append(r.env.Doubts, Doubt{Leader: f.promise.node, Range: r.id, Term: f.promise.term})
+		r.env.Doubts = append(r.env.Doubts, Doubt{Peer: f.promise.node, Range: r.id, Term: f.promise.term})
 		return false
 	}
 	if newer {
@@ -106,17 +115,18 @@ func (r *Replica) mayVote(m Message) bool {
 	return true
 }
 
-// Doubt asks a node whether it still leads a range in a term. If it does not,
-// the host passes the doubt to Release.
+// Doubt asks a node whether it still leads a range in a term or, as a release,
+// tells one that this node does not.
 type Doubt struct {
-	Leader kv.NodeID
-	Range  kv.RangeID
-	Term   uint64
+	// Peer is the node it is for or, once received, from.
+	Peer  kv.NodeID
+	Range kv.RangeID
+	Term  uint64
 }
 
 // Release ends the promise to a leader whose term is over.
 func (r *Replica) Release(doubt Doubt) {
-	if f := &r.follower; f.promise.node == doubt.Leader && f.promise.term == doubt.Term {
+	if f := &r.follower; f.promise.node == doubt.Peer && f.promise.term == doubt.Term {
 		f.promise = promise{}
 		r.postponeCampaign()
 	}
@@ -160,13 +170,20 @@ func (r *Replica) shouldCampaign() bool {
 
 func (r *Replica) tickFollower() {
 	f := &r.follower
-	if r.env.Now < max(f.campaignAt, r.env.Support.QuietUntil()+r.stagger()) || !r.shouldCampaign() {
+	campaign := r.shouldCampaign()
+	if r.env.Now < max(f.campaignAt, r.env.Support.QuietUntil()+r.stagger()) || !campaign && f.resigned == 0 {
 		return
 	}
-	f.promise = promise{}
 	r.postponeCampaign()
-	f.campaigns++
-	_ = r.group.Campaign() // it has no error to give
+	if f.campaigns++; campaign {
+		f.promise = promise{}
+		_ = r.group.Campaign() // it has no error to give
+		return
+	}
+	// Its followers sleep on their promises, and it cannot wake them by standing again.
+	for _, node := range r.state.Descriptor.Nodes() {
+		r.env.Releases = append(r.env.Releases, Doubt{Peer: node, Range: r.id, Term: f.resigned})
+	}
 }
 
 // CaughtUp reports whether the replica has a leader, and has applied all that

@@ -68,6 +68,20 @@ func (r *Replica) regroup(old kv.Descriptor, groups []kv.Descriptor) {
 	}
 }
 
+// learnCommit takes the commit index from a refusal to vote. A candidate that
+// lost its own in a crash may be asking a group that a committed entry has
+// replaced, in which the one replica with a longer log can no longer stand.
+// Raft takes a commit index only from a leader, so the refuser poses as one.
+func (r *Replica) learnCommit(m Message) {
+	r.Flush() // so that the log is as Raft has it
+	status := r.group.BasicStatus()
+	if term, err := (storage{r}).Term(m.Commit); err != nil || term != m.CommitTerm || m.Commit <= status.GetCommit() || status.Lead != 0 {
+		return
+	}
+	r.step(&raftpb.Message{Type: raftpb.MsgHeartbeat.Enum(), From: m.Raft.From, To: m.Raft.To, Term: status.Term, Commit: &m.Commit})
+	_ = r.group.ForgetLeader() // it has no error to give
+}
+
 // Following returns, to a leader, the last index that a node's replica is known
 // to have, and whether it is close enough behind to be given a vote or the lead.
 func (r *Replica) Following(node kv.NodeID) (match uint64, near bool) {

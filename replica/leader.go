@@ -84,7 +84,7 @@ func (r *Replica) takeOffice(term uint64) {
 func (r *Replica) resign() {
 	r.gate.shut()
 	l := r.leader
-	r.leader = nil
+	r.leader, r.follower.resigned = nil, l.term
 	r.abandon(&l.queue)
 	r.postponeCampaign()
 }

@@ -4,6 +4,7 @@ import (
 	"go.etcd.io/raft/v3"
 	"go.etcd.io/raft/v3/raftpb"
 
+	"github.com/rangekv/rangekv/kv"
 	"github.com/rangekv/rangekv/rangestore"
 )
 
@@ -126,6 +127,13 @@ func (s storage) Entries(low, high, maxBytes uint64) ([]*raftpb.Entry, error) {
 	firstCached := l.last() + 1 - uint64(len(l.cached))
 	var entries []*raftpb.Entry
 	if low < firstCached {
+		if low <= s.r.state.Applied.Index && s.r.id != kv.SystemRange {
+			// These are for a follower. Given none, Raft tries again at its next heartbeat.
+			if s.r.env.CatchUpBytes <= 0 {
+				return nil, nil
+			}
+			s.r.env.CatchUpBytes -= l.bytesThrough(last) - l.bytesThrough(low-1)
+		}
 		entries = s.r.env.StoredEntries(s.r.id, low, min(last, firstCached-1))
 	}
 	if last >= firstCached {

@@ -14,8 +14,8 @@ type Message struct {
 	Raft  *raftpb.Message
 	// Support, on a follower's acknowledgement, is the number of its promise.
 	Support uint64
-	// Commit is the sender's commit index.
-	Commit uint64
+	// Commit is the sender's commit index. A refusal to vote has its term too.
+	Commit, CommitTerm uint64
 	// Needless, from a leader, is an index up to which no replica needs the log.
 	Needless uint64
 	// Learner, from a leader, is set if the receiver has no vote.
@@ -27,7 +27,7 @@ type Message struct {
 func (m *Message) Append(b []byte) []byte {
 	r := m.Raft
 	for _, field := range [...]uint64{
-		uint64(m.Range), m.Support, m.Commit, m.Needless, uint64(r.GetType()),
+		uint64(m.Range), m.Support, m.Commit, m.CommitTerm, m.Needless, uint64(r.GetType()),
 		r.GetTo(), r.GetFrom(), r.GetTerm(), r.GetLogTerm(), r.GetIndex(), r.GetCommit(), r.GetRejectHint(),
 	} {
 		b = kv.AppendUint(b, field)
@@ -58,7 +58,7 @@ type wireEntry struct {
 // DecodeMessage reads a message that shares the input's memory. It refuses the
 // kinds that no replica sends another.
 func DecodeMessage(d *kv.Decoder) Message {
-	m := Message{Range: kv.RangeID(d.Uint()), Support: d.Uint(), Commit: d.Uint(), Needless: d.Uint()}
+	m := Message{Range: kv.RangeID(d.Uint()), Support: d.Uint(), Commit: d.Uint(), CommitTerm: d.Uint(), Needless: d.Uint()}
 	w := &wireMessage{
 		kind: raftpb.MessageType(d.Uint()), to: d.Uint(), from: d.Uint(), term: d.Uint(),
 		logTerm: d.Uint(), index: d.Uint(), commit: d.Uint(), rejectHint: d.Uint(), reject: d.Bool(),
@@ -90,6 +90,10 @@ func asksVote(t raftpb.MessageType) bool { return t == raftpb.MsgVote || t == ra
 
 func acknowledges(t raftpb.MessageType) bool {
 	return t == raftpb.MsgAppResp || t == raftpb.MsgHeartbeatResp
+}
+
+func refusesVote(m *raftpb.Message) bool {
+	return m.GetReject() && (m.GetType() == raftpb.MsgVoteResp || m.GetType() == raftpb.MsgPreVoteResp)
 }
 
 func isResponse(t raftpb.MessageType) bool {

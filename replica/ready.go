@@ -44,6 +44,7 @@ func (r *Replica) handleReady(ready raft.Ready, snapshot *Snapshot) {
 			r.append(&ready, snapshot, append(votes, m.GetResponses()...))
 		case raftpb.MsgStorageApply:
 			r.applying++
+			r.env.LogBytes += entryBytes(m.GetEntries())
 			r.env.Applies = append(r.env.Applies,
 				&Apply{Replica: r, machine: r.machine, entries: m.GetEntries(), responses: m.GetResponses()})
 		case raftpb.MsgSnap:
@@ -79,14 +80,23 @@ func (r *Replica) append(ready *raft.Ready, snapshot *Snapshot, responses []*raf
 	r.submit(a)
 }
 
+func entryBytes(entries []*raftpb.Entry) (bytes int) {
+	for _, entry := range entries {
+		bytes += len(entry.GetData()) + entryOverhead
+	}
+	return bytes
+}
+
 func (r *Replica) submit(a *Append) {
 	r.appending++
+	r.env.LogBytes += entryBytes(a.entries)
 	r.env.Appends = append(r.env.Appends, a)
 }
 
 // Appended takes an append that has been written.
 func (r *Replica) Appended(a *Append) {
 	r.appending--
+	r.env.LogBytes -= entryBytes(a.entries)
 	if a.Installs != nil {
 		r.state, r.machine, r.installing = a.Installs.State, eval.NewMachine(a.Installs.State), false
 	}
@@ -98,6 +108,7 @@ func (r *Replica) Appended(a *Append) {
 // Applied takes an apply whose batch has been committed.
 func (r *Replica) Applied(a *Apply) {
 	r.applying--
+	r.env.LogBytes -= entryBytes(a.entries)
 	old := r.state.Descriptor
 	if r.state = a.State; r.group == nil {
 		return
@@ -136,6 +147,9 @@ func (r *Replica) send(m *raftpb.Message) {
 	}
 	if r.leader != nil {
 		out.Needless, out.Learner = r.log.truncated.Index, !r.state.Descriptor.VotesOn(out.Peer)
+	}
+	if refusesVote(m) {
+		out.CommitTerm, _ = storage{r}.Term(out.Commit) // zero, if the log has yet to reach it
 	}
 	if out.Peer != 0 {
 		r.env.Messages = append(r.env.Messages, out)

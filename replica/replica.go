@@ -174,7 +174,9 @@ func (r *Replica) Step(m Message) {
 		r.leader.acknowledged(m)
 	}
 	r.follower.contact = kv.Replica{ID: kv.ReplicaID(m.Raft.GetFrom()), Node: m.Peer}
-	r.step(m.Raft)
+	if r.step(m.Raft); refusesVote(m.Raft) {
+		r.learnCommit(m)
+	}
 }
 
 // step passes a message to Raft, which refuses only responses from strangers.
@@ -214,7 +216,7 @@ func (r *Replica) Awake() bool {
 	if r.leader != nil {
 		return r.leader.awake || r.leader.handover != nil || len(r.held.calls) > 0
 	}
-	return len(r.held.calls) > 0 || len(r.spread.asked) > 0 || r.shouldCampaign()
+	return len(r.held.calls) > 0 || len(r.spread.asked) > 0 || r.follower.resigned != 0 || r.shouldCampaign()
 }
 
 // PeerChanged notes that support with a node has begun, ended or been

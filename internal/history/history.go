@@ -44,7 +44,7 @@ func (h *History) Begin(caller int, in Input) (end func(Output)) {
 		h.clock++
 		op.Output, op.Return = out, h.clock
 		switch out.Code {
-		case kv.Unavailable, kv.Overloaded, kv.HistoryGone:
+		case kv.Unavailable, kv.Overloaded, kv.HistoryGone, kv.DiskFull:
 			// If a write that failed is ever seen, no operation explains it.
 			h.counts.Failed++
 			return

@@ -44,7 +44,11 @@ func (h *Host) dispatchRange(call *kv.Call) {
 	case call.Op.IsRead() && uint64(call.Revision) > h.known.Load():
 		h.awaitRevision(call)
 	case call.Op.IsRead() || call.Op.IsWrite() || call.Op == kv.OpReadIndex:
-		r.Submit(call)
+		if err := h.checkRoom(r, call); err != nil {
+			call.Fail(err)
+		} else {
+			r.Submit(call)
+		}
 	case call.Op == kv.OpLocate:
 		call.Answer(kv.Reply{Routes: []kv.Route{r.Route()}})
 	case call.Op == kv.OpSplit || call.Op == kv.OpMerge || call.Op == kv.OpMove || call.Op == kv.OpLead:

@@ -68,7 +68,7 @@ func (h *Host) acceptOffer(from kv.NodeID, chunk *transfer.Chunk) bool {
 			h.dropIncoming(old) // its sender has given it up
 		}
 	}
-	if len(h.copies.incoming) >= maxCopies || h.claimed(in) || !h.gossip.disk.Fits(0) && in.Replaces == 0 {
+	if len(h.copies.incoming) >= maxCopies || h.claimed(in) || !h.ownDisk().Fits(0) && in.Replaces == 0 {
 		return false
 	}
 	h.copies.incoming = append(h.copies.incoming, in)

@@ -1,9 +1,11 @@
 package host
 
 import (
+	"slices"
 	"time"
 
 	"github.com/rangekv/rangekv/internal/liveness"
+	"github.com/rangekv/rangekv/kv"
 	"github.com/rangekv/rangekv/rangestore"
 	"github.com/rangekv/rangekv/replica"
 	"github.com/rangekv/rangekv/replica/eval"
@@ -57,27 +59,36 @@ func (h *Host) startLogging() {
 	}
 	h.disk.logging = busy{on: true, since: h.env.Now}
 	appends := take(&h.env.Appends)
+	logs := slices.ContainsFunc(appends, func(a *replica.Append) bool { return a.Sync })
+	sync := logs || probe || len(removals) > 0
+	var ages map[kv.NodeID]uint64
+	if sync {
+		ages = h.nextAges(logs)
+	}
 	h.Driver.Run(LogLane, func() func() {
 		for _, removal := range removals {
 			removal.write(h.disk.logBatch)
 		}
-		writeLogs(h.disk.logBatch, appends, probe || len(removals) > 0)
+		writeLogs(h.disk.logBatch, appends)
+		if ages != nil {
+			h.disk.logBatch.SetNodeRecord(agesRecord, kv.JSON(ages))
+		}
+		h.disk.logBatch.Commit(sync)
 		return func() {
+			h.ages.of[h.Self.ID] = max(h.ages.of[h.Self.ID], ages[h.Self.ID])
 			h.logged(appends)
 			h.removed(removals)
 		}
 	})
 }
 
-func writeLogs(batch *rangestore.Batch, appends []*replica.Append, sync bool) {
+func writeLogs(batch *rangestore.Batch, appends []*replica.Append) {
 	for _, a := range appends {
 		if batch.Large() {
 			batch.Commit(false)
 		}
 		a.Write(batch)
-		sync = sync || a.Sync
 	}
-	batch.Commit(sync)
 }
 
 // apply seldom needs a sync, since the log covers it.

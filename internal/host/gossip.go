@@ -7,7 +7,6 @@ import (
 	"github.com/rangekv/rangekv/internal/oracle"
 	"github.com/rangekv/rangekv/internal/upkeep"
 	"github.com/rangekv/rangekv/kv"
-	"github.com/rangekv/rangekv/rebalance"
 	"github.com/rangekv/rangekv/rpc"
 )
 
@@ -18,8 +17,6 @@ type gossip struct {
 	mark   upkeep.Mark
 	clock  oracle.Clock
 	beatAt time.Duration
-	disk   kv.Disk
-	rooms  map[kv.NodeID]room
 	// up has the peers that the log last called up or down.
 	up map[kv.NodeID]bool
 }
@@ -32,30 +29,13 @@ type heartbeat struct {
 	system         kv.Route
 	mark           upkeep.Mark
 	room           room
-}
-
-// room is what a node can take.
-type room struct {
-	disk kv.Disk
-	// copyRate is the bytes a second that its throttle allows.
-	copyRate uint64
-}
-
-// SetDisk tells the host how much room its volume has.
-func (h *Host) SetDisk(disk kv.Disk) { h.gossip.disk = disk }
-
-// describe returns a node as this one sees it.
-func (h *Host) describe(node kv.Node) rebalance.Node {
-	state, room := h.env.Support.State(h.env.Now, node.ID, h.env.Settings.DeadAfter), h.gossip.rooms[node.ID]
-	if node.ID != h.Self.ID && h.env.Support.Peer(node.ID) == nil {
-		state = kv.Suspect // it is newer than the catalog in use
-	}
-	return rebalance.Node{Node: node, State: state, Disk: room.disk, CopyRate: float64(room.copyRate)}
+	age, yourAge   uint64
 }
 
 func (m *heartbeat) append(b []byte) []byte {
 	b = kv.AppendUint(kv.AppendInt(m.Append(append(b, heartbeatKind)), m.wall), m.catalogVersion)
 	b = kv.AppendUint(kv.AppendUint(m.system.Append(b), m.mark.Now), m.mark.Pinned)
+	b = kv.AppendUint(kv.AppendUint(b, m.age), m.yourAge)
 	return kv.AppendUint(kv.AppendInt(kv.AppendInt(b, m.room.disk.Free), m.room.disk.Capacity), m.room.copyRate)
 }
 
@@ -63,6 +43,7 @@ func decodeHeartbeat(d *kv.Decoder) heartbeat {
 	return heartbeat{
 		Heartbeat: liveness.DecodeHeartbeat(d), wall: d.Int(), catalogVersion: d.Uint(), system: d.Route(),
 		mark: upkeep.Mark{Now: kv.Revision(d.Uint()), Pinned: kv.Revision(d.Uint())},
+		age:  d.Uint(), yourAge: d.Uint(),
 		room: room{disk: kv.Disk{Free: d.Int(), Capacity: d.Int()}, copyRate: d.Uint()},
 	}
 }
@@ -77,12 +58,12 @@ func (h *Host) beat() {
 	// Half a tick early, so that the interval does not round up to the next tick.
 	g.beatAt = now + liveness.Interval(h.env.Settings.Lease) - TickEvery/2
 	g.clock.Observe(now, h.Self.ID, h.wall)
-	g.rooms[h.Self.ID] = room{disk: g.disk, copyRate: uint64(h.copies.throttle.Rate())}
 	h.renewMark()
 	for _, peer := range h.env.Support.Peers() {
 		m := heartbeat{
 			Heartbeat: h.env.Support.Heartbeat(now, peer), wall: h.wall,
-			catalogVersion: h.member.newest.Version, system: g.system, mark: g.mark, room: g.rooms[h.Self.ID],
+			catalogVersion: h.member.newest.Version, system: g.system, mark: g.mark, room: h.rooms.of[h.Self.ID],
+			age: h.ages.of[h.Self.ID], yourAge: h.ages.of[peer.ID],
 		}
 		h.Driver.Send(peer.ID, rpc.DataChannel, func(b []byte) []byte { return append(b, pingKind) })
 		h.Driver.Send(peer.ID, rpc.BeatChannel, m.append)
@@ -90,11 +71,14 @@ func (h *Host) beat() {
 }
 
 func (h *Host) takeHeartbeat(peer *liveness.Peer, m heartbeat) {
+	if !h.checkAge(peer.ID, m.age, m.yourAge) {
+		return
+	}
 	if answer, ok := h.env.Support.Answer(h.env.Now, peer, m.Heartbeat); ok {
 		h.Driver.Send(peer.ID, rpc.BeatChannel, func(b []byte) []byte { return answer.Append(append(b, answerKind)) })
 	}
 	h.gossip.clock.Observe(h.env.Now, peer.ID, m.wall)
-	h.gossip.rooms[peer.ID] = m.room
+	h.rooms.set(peer.ID, m.room)
 	h.learnSystem(m.system)
 	h.learnMark(m.mark)
 	if m.catalogVersion < h.member.catalog.Version {

@@ -8,6 +8,7 @@ import (
 
 	"github.com/rangekv/rangekv/internal/control"
 	"github.com/rangekv/rangekv/kv"
+	"github.com/rangekv/rangekv/replica"
 )
 
 // Counters count what a host has done. Any goroutine may read them.
@@ -69,7 +70,7 @@ type Gauges struct {
 // Gauges returns the host's present state.
 func (h *Host) Gauges() Gauges {
 	g := Gauges{Awake: len(h.replicas.awake), QueuedBytes: h.env.QueuedBytes, Elections: h.env.Elections}
-	g.CopyBacklog, g.CopyRate, g.Disk = h.copies.backlog(), h.copies.throttle.Rate(), h.gossip.disk
+	g.CopyBacklog, g.CopyRate, g.Disk = h.copies.backlog(), h.copies.throttle.Rate(), h.ownDisk()
 	if h.inControl() {
 		g.Rebalancer = new(h.system.control.Stats())
 	}
@@ -97,6 +98,15 @@ func (h *Host) Replicas() []kv.ReplicaStatus {
 		}
 	}
 	return statuses
+}
+
+// All yields the replicas, for looking at.
+func (h *Host) All(yield func(*replica.Replica) bool) {
+	for _, r := range h.replicas.list {
+		if !yield(r.Replica) {
+			return
+		}
+	}
 }
 
 // Readiness returns why the node cannot serve or has yet to catch up, or nil.

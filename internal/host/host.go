@@ -18,6 +18,10 @@ import (
 // TickEvery is how often a driver calls Tick.
 const TickEvery = 20 * time.Millisecond
 
+// catchUpPerTick bounds what leaders read of their logs, for followers that are
+// behind, in one tick. Raft's own bounds are for each range.
+const catchUpPerTick = 8 << 20
+
 // Lane says where a job runs. Jobs on different lanes do not wait for each other.
 type Lane uint8
 
@@ -42,6 +46,8 @@ type Driver interface {
 	Run(Lane, Job)
 	// Adopted tells of each catalog that the host starts to use.
 	Adopted(*kv.Catalog)
+	// Halt tells why the node must stop. The host does nothing more.
+	Halt(error)
 }
 
 // Config is what a host needs from its driver.
@@ -50,7 +56,8 @@ type Config struct {
 	Driver Driver
 	// Self is what the node says of itself. Its ID and token come from the store.
 	Self kv.Node
-	// QueueBytes bounds the memory of calls that have yet to be answered.
+	// QueueBytes bounds the memory of calls that have yet to be answered, and
+	// again that of entries that have yet to be written or applied.
 	QueueBytes int
 	Rand       *rand.Rand
 	Logger     *slog.Logger
@@ -67,6 +74,8 @@ type Host struct {
 	disk     disk
 	member   membership
 	gossip   gossip
+	rooms    rooms
+	ages     ages
 	mail     mailroom
 	stamps   stamper
 	system   systemRole
@@ -76,6 +85,8 @@ type Host struct {
 	copies   copies
 	digests  map[kv.DigestID]digest
 	sweptAt  time.Duration
+
+	halted bool
 
 	// known is a revision that the oracle has issued.
 	known atomic.Uint64
@@ -91,12 +102,14 @@ func Start(now time.Duration, config Config) *Host {
 	h.env = &replica.Env{
 		Node: identity.Node, Now: now, Rand: config.Rand, Logger: config.Logger,
 		Support:       liveness.NewTable(now, identity.Incarnation, identity.Owed),
+		LogBudget:     config.QueueBytes,
 		StoredEntries: config.Store.Entries,
 	}
 	h.member.identity = identity
 	h.disk = disk{logBatch: config.Store.NewBatch(), applyBatch: config.Store.NewBatch()}
 	h.mail = mailroom{lastID: uint64(identity.Incarnation) << 40, asked: map[uint64]question{}}
-	h.gossip = gossip{rooms: map[kv.NodeID]room{}, up: map[kv.NodeID]bool{}}
+	h.gossip = gossip{up: map[kv.NodeID]bool{}}
+	h.rooms, h.ages = rooms{of: map[kv.NodeID]room{}}, loadAges(config.Store)
 	h.stamps.caller = oracle.NewCaller(identity.Incarnation)
 	h.copies.throttle = transfer.NewThrottle(now)
 	h.use(catalog)
@@ -113,6 +126,10 @@ func (h *Host) Advance(now time.Duration, wall int64) {
 
 // Tick does what has come due.
 func (h *Host) Tick() {
+	if h.halted {
+		return
+	}
+	h.env.CatchUpBytes = catchUpPerTick
 	h.watchDisk()
 	h.beat()
 	h.noticeSupport()
@@ -135,6 +152,9 @@ func (h *Host) Tick() {
 // Flush ends a round, by turning its events into effects. If it returns true,
 // the driver runs another round without waiting for an event.
 func (h *Host) Flush() (again bool) {
+	if h.halted {
+		return false
+	}
 	for {
 		h.proposeSystemBatch()
 		touched := h.replicas.takeTouched()
@@ -183,7 +203,10 @@ func (h *Host) route() {
 		h.sendReplica(need)
 	}
 	for _, doubt := range take(&effects.Doubts) {
-		h.sendDoubt(doubt.Leader, doubtKind, doubt)
+		h.sendDoubt(doubtKind, doubt)
+	}
+	for _, release := range take(&effects.Releases) {
+		h.sendDoubt(releaseKind, release)
 	}
 	for _, need := range take(&effects.ReadIndexes) {
 		h.ask(need.Leader, need.Request, func(reply kv.Reply) {

@@ -58,8 +58,8 @@ func (m *mailroom) newID() uint64 {
 // must not change afterwards.
 func (h *Host) Receive(from kv.NodeID, channel rpc.Channel, message []byte) {
 	peer := h.env.Support.Peer(from)
-	if peer == nil {
-		return // it has joined since this node's catalog
+	if peer == nil || h.halted {
+		return // it has joined since this node's catalog, or been removed
 	}
 	if channel == rpc.DataChannel {
 		peer.HeardData(h.env.Now)
@@ -98,7 +98,7 @@ func (h *Host) decode(from kv.NodeID, kind byte, d *kv.Decoder) (act func()) {
 			}
 		}
 	case kind == doubtKind || kind == releaseKind:
-		doubt := replica.Doubt{Leader: from, Range: kv.RangeID(d.Uint()), Term: d.Uint()}
+		doubt := replica.Doubt{Peer: from, Range: kv.RangeID(d.Uint()), Term: d.Uint()}
 		return func() { h.takeDoubt(kind, doubt) }
 	case kind == stampKind:
 		call := oracle.DecodeCall(d)
@@ -158,16 +158,16 @@ func (h *Host) sendRaft(m *replica.Message) {
 	h.Driver.Send(m.Peer, rpc.DataChannel, func(b []byte) []byte { return m.Append(append(b, raftKind)) })
 }
 
-func (h *Host) sendDoubt(to kv.NodeID, kind byte, doubt replica.Doubt) {
-	h.post(to, kv.AppendUint(kv.AppendUint([]byte{kind}, doubt.Range), doubt.Term))
+func (h *Host) sendDoubt(kind byte, doubt replica.Doubt) {
+	h.post(doubt.Peer, kv.AppendUint(kv.AppendUint([]byte{kind}, doubt.Range), doubt.Term))
 }
 
-// takeDoubt takes a doubt or a release, whose Leader is its sender. A replica
+// takeDoubt takes a doubt or a release. A replica
 // that has stopped leading in a term never leads in it again.
 func (h *Host) takeDoubt(kind byte, doubt replica.Doubt) {
 	switch r := h.replicas.byID[doubt.Range]; {
 	case kind == doubtKind && (r == nil || r.Term() != doubt.Term):
-		h.sendDoubt(doubt.Leader, releaseKind, doubt)
+		h.sendDoubt(releaseKind, doubt)
 	case kind == releaseKind && r != nil:
 		r.Release(doubt)
 		h.replicas.touch(r)

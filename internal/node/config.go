@@ -26,6 +26,8 @@ type Config struct {
 	Weight float64
 	// Memory is its budget in bytes. Zero is DefaultMemory.
 	Memory int64
+	// MaxDisk is the most that it is to take of its volume. Zero is all.
+	MaxDisk int64
 	// Insecure allows addresses other than loopback.
 	Insecure bool
 	Logger   *slog.Logger
@@ -42,6 +44,8 @@ func (c *Config) complete() error {
 		return kv.Errorf(kv.Invalid, "a node needs a directory: give --dir")
 	case !(c.Weight > 0) || math.IsInf(c.Weight, 0):
 		return kv.Errorf(kv.Invalid, "the weight is %v: give a number above 0", c.Weight)
+	case c.MaxDisk != 0 && c.MaxDisk < MinMemory:
+		return kv.Errorf(kv.Invalid, "the disk limit is %d bytes: a node needs at least %d (64 MiB)", c.MaxDisk, MinMemory)
 	case c.Memory < MinMemory:
 		return kv.Errorf(kv.Invalid, "the memory is %d bytes: a node needs at least %d (64 MiB)", c.Memory, MinMemory)
 	}

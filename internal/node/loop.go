@@ -18,6 +18,9 @@ import (
 // it they stop reading, which pushes back through TCP.
 const inboxBytes = 2 * rpc.MaxMessageBytes
 
+// diskEvery is how often free space is looked at.
+const diskEvery = 250 * time.Millisecond
+
 // loop is the goroutine that owns a host, and the workers that run its jobs.
 // It is the host's Driver.
 type loop struct {
@@ -27,6 +30,7 @@ type loop struct {
 	inbox   *semaphore.Weighted
 	lanes   [host.Lanes]*queue[host.Job]
 	metrics *metrics
+	halt    func(error)
 	ticking atomic.Bool
 
 	ctx     context.Context
@@ -35,8 +39,8 @@ type loop struct {
 }
 
 // startLoop loads a host, whose config lacks only its Driver, and runs it.
-func startLoop(config host.Config, peers *peers, metrics *metrics) *loop {
-	l := &loop{peers: peers, events: newQueue[func()](), inbox: semaphore.NewWeighted(inboxBytes), metrics: metrics}
+func startLoop(config host.Config, n *Node) *loop {
+	l := &loop{peers: n.peers, halt: n.report, events: newQueue[func()](), inbox: semaphore.NewWeighted(inboxBytes), metrics: n.metrics}
 	l.ctx, l.stop = context.WithCancel(context.Background())
 	cores := runtime.GOMAXPROCS(0)
 	workers := [host.Lanes]int{host.LogLane: 1, host.ApplyLane: 1, host.ReadLane: 2 * cores, host.BackgroundLane: max(cores, 4)}
@@ -50,7 +54,7 @@ func startLoop(config host.Config, peers *peers, metrics *metrics) *loop {
 	l.host = host.Start(now(), config)
 	l.workers.Go(l.run)
 	l.workers.Go(l.tick)
-	l.workers.Go(l.watchDisk)
+	l.workers.Go(func() { l.watchDisk(n.config.MaxDisk) })
 	return l
 }
 
@@ -96,16 +100,18 @@ func (l *loop) tick() {
 	}
 }
 
-func (l *loop) watchDisk() {
+func (l *loop) watchDisk(limit int64) {
 	for l.ctx.Err() == nil {
-		disk := l.host.Store.Disk()
+		disk := l.host.Store.Disk(limit)
 		l.events.put(func() { l.host.SetDisk(disk) })
 		select {
 		case <-l.ctx.Done():
-		case <-time.After(time.Second):
+		case <-time.After(diskEvery):
 		}
 	}
 }
+
+func (l *loop) Halt(err error) { l.halt(err) }
 
 func (l *loop) Run(lane host.Lane, job host.Job) { l.lanes[lane].put(job) }
 

@@ -174,7 +174,7 @@ func (n *Node) startHost() {
 	l := startLoop(host.Config{
 		Store: n.store, Self: n.self, QueueBytes: queueBytes(n.config.Memory),
 		Rand: rand.New(rand.NewPCG(rand.Uint64(), rand.Uint64())), Logger: n.config.Logger,
-	}, n.peers, n.metrics)
+	}, n)
 	n.loop.Store(l)
 	n.config.Logger.Info("serving", "cluster", n.catalog().Cluster, "node", l.host.Self.ID, "addr", n.Addr(), "http", n.HTTPAddr())
 }

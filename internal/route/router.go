@@ -138,6 +138,11 @@ func (r *Router) Receive(now time.Duration, addr string, reply *kv.Reply) {
 	}
 	switch {
 	case c == nil:
+	case reply.Code == kv.DiskFull && (c.inDoubt || !current):
+		// The refusal came before the range looked for an earlier result.
+		if current {
+			r.retry(now, c, string(reply.Value), false)
+		}
 	case !retryable(reply.Code):
 		// Any attempt's answer is the answer, since a write has one result.
 		r.guide.saw(now, c, reply)

@@ -45,6 +45,9 @@ type Cluster struct {
 	trace     *xxhash.Digest
 	routers   []*router
 	watchdog  watchdog
+	ambush    *ambush
+	// interrupted counts, by phase, the changes whose leader crashed or paused.
+	interrupted map[string]int
 	// members counts the tokens given out.
 	members int
 }
@@ -54,6 +57,7 @@ func New(t T, options Options) *Cluster {
 	t.Helper()
 	c := &Cluster{t: t, seed: options.Seed, Rand: rand.New(rand.NewPCG(options.Seed, 0)), trace: xxhash.New()}
 	c.Network = Network{cluster: c, cut: map[[2]kv.NodeID]bool{}}
+	c.watchdog, c.interrupted = newWatchdog(), map[string]int{}
 	t.Cleanup(c.Close)
 	nodes, replicas := options.Nodes, options.Replicas
 	if nodes == 0 {

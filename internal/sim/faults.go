@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/rangekv/rangekv/internal/host"
+	"github.com/rangekv/rangekv/kv"
 )
 
 // A fault does something to a cluster, and returns how to undo it.
@@ -63,6 +64,16 @@ var faults = map[string]fault{
 		n.DiskDelay = c.Between(time.Millisecond, 100*time.Millisecond)
 		return func() { n.DiskDelay = usualDiskDelay }
 	},
+	"failing disk": func(c *Cluster) func() {
+		n := c.anyNode()
+		n.failing = c.Rand.Float64() / 20
+		return func() { n.failing = 0 }
+	},
+	"full disk": func(c *Cluster) func() {
+		n := c.anyNode()
+		n.SetDisk(kv.Disk{Free: c.Rand.Int64N(1 << 30), Capacity: 20 << 30})
+		return func() { n.SetDisk(kv.Disk{}) }
+	},
 	"clocks": func(c *Cluster) func() {
 		n := c.anyNode()
 		n.SetClockRate(0.9 + 0.2*c.Rand.Float64())
@@ -73,7 +84,7 @@ var faults = map[string]fault{
 
 func (c *Cluster) anyNode() *Node { return c.Nodes[c.Rand.IntN(len(c.Nodes))] }
 
-const longestFault = 4 * time.Second
+const longestFault = 2500 * time.Millisecond
 
 func (c *Cluster) injectFaults(end time.Duration, events map[string]int) {
 	var names []string
@@ -83,7 +94,7 @@ func (c *Cluster) injectFaults(end time.Duration, events map[string]int) {
 		}
 	}
 	for at := c.now; len(names) > 0; {
-		if at += c.Between(0, 3*time.Second); at > end {
+		if at += c.Between(0, 1500*time.Millisecond); at > end {
 			return
 		}
 		name := names[c.Rand.IntN(len(names))]
@@ -92,4 +103,24 @@ func (c *Cluster) injectFaults(end time.Duration, events map[string]int) {
 			c.After(c.Between(0, longestFault), faults[name](c))
 		})
 	}
+}
+
+// layAmbushes crashes or pauses leaders in random phases of their changes, until end.
+func (c *Cluster) layAmbushes(end time.Duration, events map[string]int) {
+	for at := c.now; at < end; at += c.Between(0, 2*time.Second) {
+		c.After(at-c.now, func() {
+			c.ambush = &ambush{phase: Phases[c.Rand.IntN(len(Phases))], spring: func(n *Node) {
+				events["ambush"]++
+				undo := n.Start
+				if c.Rand.IntN(3) == 0 {
+					n.Pause()
+					undo = n.Resume
+				} else {
+					n.LosePower()
+				}
+				c.After(c.Between(0, longestFault/2), undo)
+			}}
+		})
+	}
+	c.After(end-c.now, func() { c.ambush = nil })
 }

@@ -76,7 +76,7 @@ func (c *Cluster) CheckSettled() {
 	var directory []kv.Route
 	for deadline := c.now + patience; ; c.Run(c.Between(0, settlePoll)) {
 		directory = client.Do(kv.Request{Op: kv.OpLookup, Key: kv.SystemKeyspace.Key("")}).Routes
-		if c.settled(directory) {
+		if c.settled(directory) && c.placed(client, directory) {
 			break
 		}
 		if c.now > deadline {
@@ -115,6 +115,18 @@ func (c *Cluster) settled(directory []kv.Route) bool {
 		}
 	}
 	return listed == 0
+}
+
+// placed reports whether each range meets the rule on failure domains, or is reported.
+func (c *Cluster) placed(client *Client, directory []kv.Route) bool {
+	overview, err := kv.ParseJSON[kv.Overview](client.Do(kv.Request{Op: kv.OpOverview}).Value)
+	c.must(err)
+	settings := overview.Catalog.Settings
+	return c.settled(directory) && !slices.ContainsFunc(directory, func(route kv.Route) bool {
+		_, fatal := overview.Catalog.FatalDomain(route.Voters(), settings.Survive)
+		reported := slices.ContainsFunc(overview.Unmet, func(u kv.Unmet) bool { return u.Range == route.ID })
+		return (fatal || len(route.Voters()) < int(settings.Replicas)) && !reported && !settings.RebalancePaused
+	})
 }
 
 // strayBytes counts what the node stores of keys that none of its replicas own.

@@ -9,6 +9,7 @@ import (
 	"github.com/rangekv/rangekv/internal/route"
 	"github.com/rangekv/rangekv/kv"
 	"github.com/rangekv/rangekv/rangestore"
+	"github.com/rangekv/rangekv/replica"
 	"github.com/rangekv/rangekv/rpc"
 )
 
@@ -23,6 +24,8 @@ type Node struct {
 	// Host and Store are nil while the node is down.
 	Host  *host.Host
 	Store *rangestore.Store
+	// Halted is why it stopped itself, if it has.
+	Halted error
 	// WallSkew is how far its wall clock is ahead.
 	WallSkew time.Duration
 	// DiskDelay is the longest that a job on the store usually takes.
@@ -31,6 +34,9 @@ type Node struct {
 	cluster *Cluster
 	disk    *rangestore.MemoryDisk
 	clock   clock
+	room    kv.Disk
+	// failing is the chance that a job on the store ends in an error, which is fatal.
+	failing float64
 	// gone is set once it has been wiped or decommissioned.
 	gone bool
 	// process is nil while the node is down.
@@ -58,6 +64,7 @@ type process struct {
 	stalled   [host.Lanes]bool
 	heldJobs  [host.Lanes][]host.Job
 	arrivals  map[stream]*time.Duration
+	looks     map[*replica.Replica]look
 	relay     *router
 }
 
@@ -97,17 +104,25 @@ func (n *Node) Start() {
 		n.open()
 	}
 	c := n.cluster
-	p := &process{Node: n, arrivals: map[stream]*time.Duration{}}
+	p := &process{Node: n, arrivals: map[stream]*time.Duration{}, looks: map[*replica.Replica]look{}}
 	n.process, p.relay = p, c.newRouter(n.ID, []string{n.Addr}, p.do)
 	n.Host = host.Start(n.clock.at(c.now), host.Config{
 		Store: n.Store, Driver: p, Self: n.Node, QueueBytes: 64 << 20,
 		Rand: rand.New(rand.NewPCG(c.Rand.Uint64(), 0)), Logger: slog.New(slog.DiscardHandler),
 	})
+	n.SetDisk(n.room)
 	p.tick()
+}
+
+// SetDisk changes how much room the node is told that it has.
+func (n *Node) SetDisk(disk kv.Disk) {
+	n.room = disk
+	n.post(func() { n.Host.SetDisk(disk) })
 }
 
 // Kill ends the process at once. What it has written survives, synced or not.
 func (n *Node) Kill() {
+	n.interrupt()
 	if n.Store != nil {
 		n.cluster.must(n.Store.Close())
 	}
@@ -124,6 +139,12 @@ func (n *Node) LosePower() {
 	n.disk = disk
 }
 
+// Backup returns a way to put the node's directory, while it is down, back as it is now.
+func (n *Node) Backup() (restore func()) {
+	backup := n.disk.AfterPowerLoss()
+	return func() { n.disk = backup }
+}
+
 // Destroy is Kill, for good.
 func (n *Node) Destroy() {
 	n.Kill()
@@ -132,7 +153,7 @@ func (n *Node) Destroy() {
 
 // Pause stops the process, with its connections open and its clock running.
 func (n *Node) Pause() {
-	if n.Up() {
+	if n.interrupt(); n.Up() {
 		n.process.paused = true
 	}
 }
@@ -211,7 +232,8 @@ func (p *process) scheduleRound() {
 		if p.Host.Flush() && !p.roundPending {
 			p.scheduleRound()
 		}
-		c.watchdog.observe(c, p.Node)
+		c.watchdog.observe(p)
+		c.springAmbush(p.Node)
 	})
 }
 
@@ -236,10 +258,18 @@ func (p *process) Run(lane host.Lane, job host.Job) {
 	p.after(p.cluster.Between(0, p.DiskDelay), func() {
 		if p.stalled[lane] {
 			p.heldJobs[lane] = append(p.heldJobs[lane], job)
-		} else if done := job(); done != nil {
+		} else if done := job(); p.cluster.happens(p.failing) {
+			p.LosePower()
+			p.cluster.After(100*time.Millisecond, p.Start)
+		} else if done != nil {
 			p.after(p.cluster.Between(0, p.DiskDelay/4), func() { p.post(done) })
 		}
 	})
+}
+
+func (p *process) Halt(err error) {
+	p.Halted = err
+	p.after(0, p.Destroy)
 }
 
 func (p *process) Adopted(catalog *kv.Catalog) { p.cluster.stopRemoved(catalog) }
@@ -250,6 +280,7 @@ func (p *process) take(call *kv.Call) {
 		p.relay.submit(&route.Call{Request: call.Request, Done: func(c *route.Call) { call.Answer(c.Reply) }}, route.RelayTimeout)
 		return
 	}
+	call.From = checkedCaller{Caller: call.From, node: p.Node, request: &call.Request}
 	for _, call := range p.Host.Intake(p.clock.at(p.cluster.now), []*kv.Call{call}) {
 		p.post(func() { p.Host.Submit(call) })
 	}

@@ -1,6 +1,8 @@
 package sim
 
 import (
+	"cmp"
+	"maps"
 	"time"
 
 	"github.com/rangekv/rangekv/internal/history"
@@ -12,40 +14,54 @@ type Outcome struct {
 	history.Counts
 	Trace     uint64
 	Simulated time.Duration
-	// Events counts the faults and changes, by name.
+	// Events counts the faults and the operator's changes, by name.
 	Events map[string]int
+	// Interrupted counts, by phase, the changes whose leader crashed or paused.
+	Interrupted map[string]int
+}
+
+var shapes = []Options{
+	{Nodes: 3}, {Nodes: 4}, {Nodes: 4}, {Nodes: 4}, {Nodes: 5}, {Nodes: 3, Replicas: 1}, {Nodes: 4},
+	{Nodes: 6, Localities: []kv.Locality{"rack=a", "rack=b", "rack=c", "rack=a", "rack=b", "rack=c"}},
+	{Nodes: 3}, {Nodes: 4}, {Nodes: 7, Replicas: 5},
 }
 
 // RandomRun draws a cluster, a load and a subset of the faults from a seed, and
-// runs them while ranges change. It then ends the faults, and fails the test
-// unless the history is linearizable and the cluster settles with equal replicas.
+// runs them while ranges and nodes change. It then ends the faults, and fails the
+// test unless the history is linearizable and the cluster settles, in a bounded
+// time, with equal replicas where they belong.
 func RandomRun(t T, seed uint64) Outcome {
 	t.Helper()
-	shapes := []Options{
-		{Nodes: 3}, {Nodes: 4}, {Nodes: 5}, {Nodes: 4}, {Nodes: 6, Replicas: 5},
-		{Nodes: 6, Localities: []kv.Locality{"rack=a", "rack=b", "rack=c", "rack=a", "rack=b", "rack=c"}}, {Nodes: 3, Replicas: 1},
-	}
 	options := shapes[seed%uint64(len(shapes))]
 	options.Seed, options.Settings = seed, map[string]string{
-		"range.max_bytes": "16KiB", "history": "1s", "node.dead_after": "3s",
-		"range.cool_after": []string{"2s", "5m"}[seed/7%2], "range.busy_rate": []string{"40", "1000", "1000"}[seed%3],
+		"range.max_bytes": "16KiB", "history": "1s", "node.dead_after": "2s",
+		"range.cool_after": []string{"2s", "5m"}[seed%2], "range.busy_rate": []string{"20", "1000", "1000"}[seed%3],
 	}
 	c := New(t, options)
 	defer c.Close()
-	outcome := Outcome{Events: map[string]int{}}
-	w := c.StartWorkload(Load{
-		Clients: 1 + c.Rand.IntN(3), Callers: 6, Groups: 6, Padding: c.Rand.IntN(3000), Think: c.Between(5*time.Millisecond, 80*time.Millisecond),
-	})
-	end := c.now + c.Between(10*time.Second, 30*time.Second)
-	c.changeRanges(end, w.Groups, outcome.Events)
-	c.changeNodes(end, outcome.Events)
-	c.injectFaults(end, outcome.Events)
-	c.Run(end + longestFault + time.Second - c.now)
+	c.watchdog.replicas = cmp.Or(options.Replicas, 3)
+	events := map[string]int{}
+	// Most runs are light, so that there can be many. One in sixteen splits by size and outruns its logs.
+	load, length := Load{Clients: 1 + c.Rand.IntN(3), Callers: 5, Groups: 3, Think: 120 * time.Millisecond}, 6*time.Second
+	if c.Rand.IntN(16) == 0 {
+		load.Groups, load.Padding, load.Think, length = 6, c.Rand.IntN(3000), 30*time.Millisecond, 12*time.Second
+	}
+	if c.Rand.IntN(4) == 0 {
+		load.HotShare = 0.6
+	}
+	w := c.StartWorkload(load)
+	end := c.now + c.Between(length/2, length)
+	c.changeRanges(end, w.Groups, events)
+	c.changeNodes(end, events)
+	c.injectFaults(end, events)
+	c.layAmbushes(end, events)
+	c.Run(end - c.now)
+	w.Stop()
+	c.Run(longestFault)
 	c.RunUntilReady()
 	w.Finish()
 	c.CheckSettled()
-	outcome.Counts, outcome.Trace, outcome.Simulated = w.Counts(), c.Trace(), c.now
-	return outcome
+	return Outcome{Counts: w.Counts(), Trace: c.Trace(), Simulated: c.now, Events: events, Interrupted: maps.Clone(c.interrupted)}
 }
 
 // changeRanges has an operator split, merge, move and lead until end. What the
@@ -53,7 +69,7 @@ func RandomRun(t T, seed uint64) Outcome {
 func (c *Cluster) changeRanges(end time.Duration, groups int, events map[string]int) {
 	operator := c.NewClient()
 	operator.Timeout = 2 * time.Second
-	for at := c.now; at < end; at += c.Between(0, time.Second) {
+	for at := c.now; at < end; at += c.Between(0, 600*time.Millisecond) {
 		c.After(at-c.now, func() {
 			name, request := c.anyOrder(Key(history.Key(c.Rand.IntN(groups), c.Rand.IntN(history.GroupKeys))))
 			operator.Go(request, func(reply kv.Reply) {
@@ -89,12 +105,19 @@ func (c *Cluster) anyOrder(key string) (name string, request kv.Request) {
 	}
 }
 
-// changeNodes may have a node join before end, and another be decommissioned.
+// changeNodes may have nodes join before end, and one be decommissioned or wiped.
 func (c *Cluster) changeNodes(end time.Duration, events map[string]int) {
-	if c.Rand.IntN(2) == 0 {
+	if c.Rand.IntN(4) == 0 {
 		c.After(c.Between(0, end-c.now), func() { c.GoAddNode(c.anyNode().Locality, func(*Node) { events["join"]++ }) })
 	}
-	if c.Rand.IntN(3) == 0 {
+	switch roll := c.Rand.IntN(8); {
+	case roll == 0 && c.watchdog.replicas >= 3:
+		c.After(c.Between(0, end-c.now), func() {
+			n := c.anyNode()
+			n.Destroy()
+			c.GoAddNode(n.Locality, func(*Node) { events["wipe"]++ })
+		})
+	case roll < 3:
 		c.After(c.Between(0, end-c.now), func() {
 			request := kv.Request{Op: kv.OpDecommission, Value: kv.JSON(kv.Decommission{Node: c.anyNode().ID})}
 			c.NewClient().Go(request, func(reply kv.Reply) {

@@ -17,6 +17,8 @@ type Load struct {
 	Clients, Callers, Groups int
 	// Padding lengthens each value.
 	Padding int
+	// HotShare is the part of the operations that are gets of one key.
+	HotShare float64
 	// Think is the longest that a caller waits between operations.
 	Think time.Duration
 }
@@ -48,7 +50,11 @@ func (w *Workload) loop(client *Client, caller *history.Caller) {
 		w.running--
 		return
 	}
-	w.do(client, caller.ID, caller.Next(), func(out history.Output) {
+	in := caller.Next()
+	if w.cluster.happens(w.HotShare) {
+		in = history.Input{Op: kv.OpGet, Slot: 1}
+	}
+	w.do(client, caller.ID, in, func(out history.Output) {
 		caller.Saw(out)
 		w.cluster.After(w.cluster.Between(0, w.Think), func() { w.loop(client, caller) })
 	})
@@ -81,12 +87,15 @@ func (w *Workload) do(client *Client, caller int, in history.Input, done func(hi
 	})
 }
 
+// Stop lets each caller end its operation, and begin no other.
+func (w *Workload) Stop() { w.stopped = true }
+
 // Finish stops the callers, reads every key once more, and fails the test unless
 // all that they saw is linearizable. The cluster must be able to serve.
 func (w *Workload) Finish() {
 	c := w.cluster
 	c.t.Helper()
-	w.stopped = true
+	w.Stop()
 	c.RunUntil("the callers have stopped", func() bool { return w.running == 0 })
 	client := c.NewClient()
 	for group := range w.Groups {
