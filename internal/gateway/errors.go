@@ -30,9 +30,11 @@ var errorTable = map[kv.Code]statuses{
 	kv.NotCounter:      {codes.FailedPrecondition, http.StatusBadRequest},
 	kv.Overflow:        {codes.OutOfRange, http.StatusBadRequest},
 	kv.HistoryGone:     {codes.OutOfRange, http.StatusGone},
+	kv.DiskFull:        {codes.ResourceExhausted, http.StatusInsufficientStorage},
 	kv.Overloaded:      {codes.ResourceExhausted, http.StatusTooManyRequests},
 	kv.Unavailable:     {codes.Unavailable, http.StatusServiceUnavailable},
 	kv.UnknownOutcome:  {codes.DeadlineExceeded, http.StatusGatewayTimeout},
+	kv.Refused:         {codes.FailedPrecondition, http.StatusConflict},
 }
 
 func statusesOf(code kv.Code) statuses {

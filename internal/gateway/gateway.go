@@ -35,9 +35,10 @@ func (c cluster) do(ctx context.Context, keyspace, key string, request kv.Reques
 	return c.session.Do(ctx, request)
 }
 
-// selection is the keys that a user asked to scan: those within all its bounds.
+// selection is the keys that a user asked to scan.
 type selection struct {
-	keyspace, prefix, start, end string
+	keyspace string
+	kv.Selection
 }
 
 // scan yields the pages of one snapshot, each with its revision. The scan needs no Span.
@@ -58,15 +59,5 @@ func (c cluster) span(ctx context.Context, keys selection) (kv.Span, error) {
 	if err != nil {
 		return kv.Span{}, err
 	}
-	bounded, prefixed := id.Span(keys.start, keys.end), id.Span(keys.prefix, kv.PrefixEnd(keys.prefix))
-	// Each is checked alone, since narrowing could hide a mistake in the other.
-	for _, span := range []kv.Span{bounded, prefixed} {
-		request := route.Scan{Span: span}.Request()
-		if err := request.Check(); err != nil {
-			return kv.Span{}, err
-		}
-	}
-	span := bounded.Intersect(prefixed)
-	span.End = max(span.Start, span.End)
-	return span, nil
+	return keys.Within(id)
 }

@@ -109,7 +109,9 @@ func (s *kvService) Scan(in *rangekvv1.ScanRequest, stream rangekvv1.KV_ScanServ
 	if err := checkKnownFields(in); err != nil {
 		return grpcError(err)
 	}
-	keys := selection{keyspace: in.GetKeyspace(), prefix: string(in.GetPrefix()), start: string(in.GetStart()), end: string(in.GetEnd())}
+	keys := selection{keyspace: in.GetKeyspace(), Selection: kv.Selection{
+		Prefix: string(in.GetPrefix()), Start: string(in.GetStart()), End: string(in.GetEnd()),
+	}}
 	scan := route.Scan{Limit: in.GetLimit(), Reverse: in.GetReverse(), KeysOnly: in.GetKeysOnly(), At: kv.Revision(in.GetAt())}
 	revision, sent := in.GetAt(), false
 	for page, err := range s.cluster.scan(stream.Context(), keys, scan) {

@@ -168,7 +168,7 @@ func (a httpAPI) scan(w http.ResponseWriter, r *apiRequest) error {
 		return kv.Errorf(kv.Invalid, "the path of a scan ends at the keyspace: use ?prefix=%.200s", url.QueryEscape(r.key))
 	}
 	q := &r.query
-	keys := selection{keyspace: r.keyspace, prefix: q.Get("prefix"), start: q.Get("start"), end: q.Get("end")}
+	keys := selection{keyspace: r.keyspace, Selection: kv.Selection{Prefix: q.Get("prefix"), Start: q.Get("start"), End: q.Get("end")}}
 	scan := route.Scan{Limit: q.integer("limit", 0), Reverse: q.boolean("reverse"), KeysOnly: q.boolean("keys_only"), At: q.revision("at")}
 	if q.err != nil {
 		return q.err
