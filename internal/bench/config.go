@@ -32,6 +32,7 @@ type Config struct {
 	Zipf float64 `json:"zipf"`
 	// Adjacent makes the popular keys neighbours, instead of scattering them.
 	Adjacent bool `json:"adjacent"`
+	Hot      Hot  `json:"hot,omitzero"`
 
 	Callers int `json:"callers"`
 	// Rate is the operations to start each second, over all callers. With
@@ -42,10 +43,24 @@ type Config struct {
 	Seed     uint64        `json:"seed"`
 }
 
+// Hot shapes the workload "hot". The others ignore it.
+type Hot struct {
+	// Share of the operations go to one key, and the rest follow Zipf.
+	Share float64 `json:"share"`
+	// Reads is the part of the operations that are gets, to the nearest percent.
+	Reads float64 `json:"reads"`
+}
+
+// HasHotKey reports whether the workload is the one that Hot shapes.
+func (c Config) HasHotKey() bool {
+	w, _ := workloadNamed(c.Workload)
+	return w.hot
+}
+
 // DefaultConfig returns the setting that the project's targets are stated for.
 func DefaultConfig() Config {
 	return Config{
-		Workload: "a", Keys: 100_000, KeyBytes: 24, ValueBytes: 256, Zipf: 0.99,
+		Workload: "a", Keys: 100_000, KeyBytes: 24, ValueBytes: 256, Zipf: 0.99, Hot: Hot{Share: 0.9, Reads: 0.5},
 		Callers: 256, Warmup: time.Second, Duration: 10 * time.Second, Seed: 1,
 	}
 }
@@ -57,6 +72,8 @@ func (c *Config) AddFlags(flags *pflag.FlagSet) {
 	flags.Var(&c.ValueBytes, "value-size", "length of each value, such as 256 or 1MiB")
 	flags.Float64Var(&c.Zipf, "zipf", c.Zipf, "skew of the keys' popularity, from 0 (uniform) to 2.5")
 	flags.BoolVar(&c.Adjacent, "adjacent", c.Adjacent, "make the popular keys neighbours, instead of scattering them")
+	flags.Float64Var(&c.Hot.Share, "hot-share", c.Hot.Share, "in the workload hot, the part of the operations that go to one key")
+	flags.Float64Var(&c.Hot.Reads, "hot-reads", c.Hot.Reads, "in the workload hot, the part of the operations that are gets")
 	flags.IntVar(&c.Callers, "callers", c.Callers, "operations in progress at once")
 	flags.IntVar(&c.Rate, "rate", c.Rate, "operations to start each second (default: as many as possible)")
 	flags.DurationVar(&c.Warmup, "warmup", c.Warmup, "how long to run before measuring")
@@ -72,6 +89,9 @@ func (c Config) Describe() string {
 		popularity = "uniform"
 	case c.Adjacent:
 		popularity = fmt.Sprintf("Zipf %v (adjacent)", c.Zipf)
+	}
+	if c.HasHotKey() {
+		popularity = fmt.Sprintf("%.0f%% gets, %.3g%% on one key and the rest %s", 100*c.Hot.Reads, 100*c.Hot.Share, popularity)
 	}
 	text := fmt.Sprintf("%s of %d bytes, %d-byte values, %s, %s", english.Plural(c.Keys, "key", ""),
 		c.KeyBytes, c.ValueBytes, popularity, english.Plural(c.Callers, "caller", ""))
@@ -89,6 +109,8 @@ func (c Config) Check() error {
 		within("key-size", c.KeyBytes, minKeyBytes, kv.MaxKeyBytes),
 		within("value-size", c.ValueBytes, 0, kv.MaxValueBytes),
 		within("zipf", c.Zipf, 0, maxZipf),
+		within("hot-share", c.Hot.Share, 0, 1),
+		within("hot-reads", c.Hot.Reads, 0, 1),
 		within("callers", c.Callers, 1, maxCallers),
 		within("rate", c.Rate, 0, maxRate),
 		within("warmup", c.Warmup, 0, maxDuration),

@@ -3,6 +3,7 @@ package bench
 import (
 	"context"
 	"fmt"
+	"math"
 	"math/rand/v2"
 )
 
@@ -14,7 +15,9 @@ type generator struct {
 	data       *dataset
 	popularity zipf
 	adjacent   bool
-	inserts    *inserts
+	// hotShare of the operations go to one key, whatever the popularity.
+	hotShare float64
+	inserts  *inserts
 }
 
 func newGenerator(store Store, c Config) (*generator, error) {
@@ -27,9 +30,14 @@ func newGenerator(store Store, c Config) (*generator, error) {
 	if w.rising {
 		place = data.rising
 	}
+	hotShare := 0.0
+	if w.hot {
+		gets := int(math.Round(100 * c.Hot.Reads))
+		w.mix, hotShare = mix{get: gets, put: 100 - gets}, c.Hot.Share
+	}
 	return &generator{
 		store: store, workload: w, data: data,
-		popularity: newZipf(c.Keys, c.Zipf), adjacent: c.Adjacent, inserts: newInserts(place),
+		popularity: newZipf(c.Keys, c.Zipf), adjacent: c.Adjacent, hotShare: hotShare, inserts: newInserts(place),
 	}, err
 }
 
@@ -66,7 +74,7 @@ func (g *generator) chooseKey(random *rand.Rand) string {
 }
 
 func (g *generator) chooseRank(random *rand.Rand) int {
-	if hot := g.workload.hotPercent; hot > 0 && random.IntN(100) < hot {
+	if g.hotShare > 0 && random.Float64() < g.hotShare {
 		return 0
 	}
 	return g.popularity.draw(random)

@@ -83,14 +83,25 @@ func TestPlacesOfPopularKeys(t *testing.T) {
 
 func TestHotKeyTakesItsShare(t *testing.T) {
 	c := testConfig("hot")
-	c.Zipf = 0
+	c.Zipf, c.Hot.Share = 0, 0.4
 	_, requests := requestsOf(t, c)
 	counts, most := map[string]int{}, 0
 	for _, r := range requests {
 		counts[r.key]++
 		most = max(most, counts[r.key])
 	}
-	expectShare(t, "the hot key", most, len(requests), 0.9+0.1/float64(c.Keys))
+	expectShare(t, "the hot key", most, len(requests), 0.4+0.6/float64(c.Keys))
+}
+
+func TestHotReadsSetTheMix(t *testing.T) {
+	c := testConfig("hot")
+	c.Hot.Reads = 0.8
+	synctest.Test(t, func(t *testing.T) {
+		store := loadedStore(t, c)
+		store.serve = always(100 * time.Microsecond)
+		result := mustRun(t, store, c)
+		expectShare(t, "gets", int(result.Kinds["get"].Operations), int(result.Operations), 0.8)
+	})
 }
 
 func TestWorkloadDFavoursTheNewestKey(t *testing.T) {

@@ -42,8 +42,8 @@ type workload struct {
 	readsLatest bool
 	// rising puts each inserted key after all others, instead of among them.
 	rising bool
-	// hotPercent of the operations go to one key, whatever the distribution.
-	hotPercent int
+	// hot takes its mix, and one key's share of it, from Config.Hot.
+	hot bool
 	// A scan's length is uniform from minRows to maxRows.
 	minRows, maxRows int
 }
@@ -57,7 +57,7 @@ var workloads = []workload{
 	{name: "f", summary: "50% gets, 50% a get and then a put", mix: mix{get: 50, readModifyWrite: 50}},
 	{name: "puts", summary: "puts", mix: mix{put: 100}},
 	{name: "scans", summary: "scans of 50 rows", mix: mix{scan: 100}, minRows: 50, maxRows: 50},
-	{name: "hot", summary: "50% gets, 50% puts; 90% of them on one key", mix: mix{get: 50, put: 50}, hotPercent: 90},
+	{name: "hot", summary: "gets (--hot-reads) and puts, many of them (--hot-share) on one key", hot: true},
 	{name: "rising", summary: "inserts, each after the last key", mix: mix{insert: 100}, rising: true},
 }
 
