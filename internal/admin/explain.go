@@ -25,16 +25,23 @@ type WhatIf struct {
 	Lose []string
 }
 
+// Outlook is a forecast, with the view that it starts from.
+type Outlook struct {
+	// Start has the supposed changes of nodes made, and added nodes last.
+	Start rebalance.View
+	rebalance.Forecast
+}
+
 // Plan returns what the rebalancer would do, from now until it rests. It changes nothing.
-func (a Admin) Plan(ctx context.Context, what WhatIf) (rebalance.Forecast, error) {
+func (a Admin) Plan(ctx context.Context, what WhatIf) (Outlook, error) {
 	view, err := session.Ask[rebalance.View](ctx, a.Session, kv.Request{Op: kv.OpView})
 	if err == nil {
 		err = view.Suppose(what.Add, what.Lose)
 	}
 	if err != nil {
-		return rebalance.Forecast{}, err
+		return Outlook{}, err
 	}
-	return rebalance.Foresee(view), nil
+	return Outlook{Start: view, Forecast: rebalance.Foresee(view)}, nil
 }
 
 // Heat is the part of a cluster's work that falls on a key or a prefix.

@@ -17,31 +17,46 @@ import (
 
 const benchKeyspace = "bench"
 
+// benchView is a run, and how unevenly its load fell on the nodes.
+type benchView struct {
+	bench.Config
+	bench.Result
+	BusiestAtStart busiestView `json:"busiest_at_start,omitzero"`
+	BusiestAtEnd   busiestView `json:"busiest_at_end,omitzero"`
+}
+
 func benchCommand() *cobra.Command {
 	config := bench.DefaultConfig()
 	var skipLoad bool
-	cmd := clientCommand(&cobra.Command{
+	cmd := &cobra.Command{
 		Use:   "bench [WORKLOAD]",
 		Short: "Measure throughput and latency under generated load",
 		Long: "Bench loads a data set into the keyspace '" + benchKeyspace + "', which it creates if need be, and\n" +
 			"runs a workload over it. The default is a; a to f are YCSB's.\n\nWorkloads:\n" + bench.WorkloadHelp(),
 		Example: "  rangekv bench c --zipf 0 --callers 64\n  rangekv bench puts --rate 5000 --duration 1m --json",
 		Args:    argCount(0, 1),
-	}, func(ctx context.Context, in *invocation, args []string) error {
+	}
+	clientCommand(cmd, func(ctx context.Context, in *invocation, args []string) error {
 		if len(args) > 0 {
 			config.Workload = args[0]
+		}
+		if !config.HasHotKey() {
+			if cmd.Flags().Changed("hot-share") || cmd.Flags().Changed("hot-reads") {
+				return kv.Errorf(kv.Invalid, "--hot-share and --hot-reads are only for the workload hot")
+			}
+			config.Hot = bench.Hot{}
 		}
 		if err := config.Check(); err != nil {
 			return err
 		}
-		result, err := in.runBench(ctx, config, skipLoad)
+		view, err := in.runBench(ctx, config, skipLoad)
 		if err != nil {
 			return err
 		}
-		if err := in.printBench(config, result); err != nil {
+		if err := in.printBench(view); err != nil {
 			return err
 		}
-		return result.Err()
+		return view.Err()
 	})
 	config.AddFlags(cmd.Flags())
 	cmd.Flags().BoolVar(&skipLoad, "skip-load", false, "use the data set of an earlier run with the same --keys, --key-size and --value-size")
@@ -52,14 +67,14 @@ func benchCommand() *cobra.Command {
 	return cmd
 }
 
-func (in *invocation) runBench(ctx context.Context, config bench.Config, skipLoad bool) (bench.Result, error) {
+func (in *invocation) runBench(ctx context.Context, config bench.Config, skipLoad bool) (benchView, error) {
 	if _, err := in.admin.CreateKeyspace(ctx, kv.KeyspaceSpec{Name: in.keyspace, Scheme: kv.RangeScheme}); err != nil {
-		return bench.Result{}, err
+		return benchView{}, err
 	}
 	// The public client is what programs use, so it is what is measured.
 	c, err := client.Dial(ctx, in.addrs, client.Timeout(in.timeout))
 	if err != nil {
-		return bench.Result{}, err
+		return benchView{}, err
 	}
 	defer c.Close()
 	store := bench.Rangekv{Client: c.Keyspace(in.keyspace)}
@@ -69,10 +84,17 @@ func (in *invocation) runBench(ctx context.Context, config bench.Config, skipLoa
 	defer in.showProgress(func() string { return describeBenchProgress(latest.Load()) })()
 	if !skipLoad {
 		if err := bench.Load(ctx, store, config, report); err != nil {
-			return bench.Result{}, err
+			return benchView{}, err
 		}
 	}
-	return bench.Run(ctx, store, config, report)
+	view := benchView{Config: config}
+	view.Result, err = bench.Run(ctx, store, config, func(p bench.Progress) {
+		if report(p); view.BusiestAtStart.Node == 0 {
+			view.BusiestAtStart = in.busiest(ctx)
+		}
+	})
+	view.BusiestAtEnd = in.busiest(ctx)
+	return view, err
 }
 
 func describeBenchProgress(p *bench.Progress) string {
@@ -83,13 +105,11 @@ func describeBenchProgress(p *bench.Progress) string {
 		p.Phase, 100*p.Fraction, count(int64(p.PerSecond), "operation"), count(p.Errors, "error"))
 }
 
-func (in *invocation) printBench(config bench.Config, result bench.Result) error {
+func (in *invocation) printBench(view benchView) error {
 	if in.json {
-		return printJSON(in.out, struct {
-			bench.Config
-			bench.Result
-		}{config, result})
+		return printJSON(in.out, view)
 	}
+	config, result := view.Config, view.Result
 	fmt.Fprintf(in.out, "workload %s: %s; measured for %.1f s\n", config.Workload, config.Describe(), result.Seconds)
 	table := newTable(in.out)
 	fmt.Fprintln(table, "OPERATION\tCOUNT\tPER SECOND\tP50\tP99\tP99.9\tMAX\tERRORS")
@@ -104,6 +124,7 @@ func (in *invocation) printBench(config bench.Config, result bench.Result) error
 	if len(result.Kinds) > 1 {
 		row("all", result.Stats)
 	}
+	fmt.Fprintf(table, "busiest node near the start: %v\nbusiest node at the end:     %v\n", view.BusiestAtStart, view.BusiestAtEnd)
 	if result.Missed > 0 {
 		fmt.Fprintf(table, "The rate was not kept: %s never began. Lower --rate, or raise --callers.\n", count(result.Missed, "operation"))
 	}

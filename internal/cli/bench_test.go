@@ -5,9 +5,25 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/rangekv/rangekv/internal/admin"
 	"github.com/rangekv/rangekv/internal/bench"
 	"github.com/rangekv/rangekv/internal/devcluster"
+	"github.com/rangekv/rangekv/kv"
 )
+
+func TestTheBusiestNodeHasTheMostWork(t *testing.T) {
+	node := func(id kv.NodeID, state kv.NodeState, work float64) admin.Node {
+		return admin.Node{Node: kv.Node{ID: id}, State: state, Load: kv.Load{Work: work}}
+	}
+	for want, nodes := range map[string][]admin.Node{
+		"not measured": {node(1, kv.Live, 0)},
+		"75% of the load (node 2, 1.5 times the mean)": {node(1, kv.Live, 10), node(2, kv.Live, 30), node(3, kv.Dead, 0)},
+	} {
+		if got := viewBusiest(nodes).String(); got != want {
+			t.Errorf("got %q, want %q", got, want)
+		}
+	}
+}
 
 func TestBench(t *testing.T) {
 	cluster, err := devcluster.Start(t.Context(), devcluster.Config{Dir: t.TempDir(), Nodes: 3})
@@ -40,6 +56,10 @@ func TestBench(t *testing.T) {
 	expect(stderr, `unknown workload "g"`)
 	_, stderr = rangekv(exitUsage, "bench --zipf 3")
 	expect(stderr, "--zipf cannot be 3")
+	_, stderr = rangekv(exitUsage, "bench hot --hot-share 40")
+	expect(stderr, "--hot-share cannot be 40")
+	_, stderr = rangekv(exitUsage, "bench a --hot-reads 1")
+	expect(stderr, "only for the workload hot")
 	rangekv(exitUsage, "scan --keyspace bench") // bad input created nothing
 
 	stdout, _ := rangekv(exitDone, "bench"+brief)
@@ -57,6 +77,10 @@ func TestBench(t *testing.T) {
 	if err := json.Unmarshal([]byte(stdout), &result); err != nil || result.Kinds["scan"].Operations == 0 || result.P99 == 0 {
 		t.Errorf("got %s, %v", stdout, err)
 	}
+
+	stdout, _ = rangekv(exitDone, "bench hot --skip-load --hot-share 0.4 --hot-reads 1"+brief)
+	expect(stdout, "100% gets, 40% on one key and the rest Zipf 0.99")
+	expect(stdout, "\nbusiest node at the end: ")
 
 	stdout, stderr = rangekv(exitNo, "bench c --skip-load --keyspace empty"+brief)
 	expect(stdout, "ERRORS")

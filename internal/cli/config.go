@@ -13,7 +13,7 @@ func configCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:     "config [NAME [VALUE]]",
 		Short:   "List the cluster's settings, print one, or change one",
-		Example: "  rangekv config range.max_bytes 64MiB",
+		Example: "  rangekv config range.max_bytes 64MiB\n  rangekv config replicas 5\n  rangekv config survive auto",
 		Args:    argCount(0, 2),
 	}
 	return clientCommand(cmd, func(ctx context.Context, in *invocation, args []string) error {
@@ -61,5 +61,8 @@ func (in *invocation) changeSetting(ctx context.Context, name, value string) err
 		return err
 	}
 	setting, _ := trial.Get(name)
+	if trial.SurviveWidens { // the level is then the cluster's to choose
+		setting.Value = value
+	}
 	return in.printResult(setting, fmt.Sprintf("%s is now %s", name, setting.Value))
 }

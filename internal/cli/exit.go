@@ -18,7 +18,7 @@ const exitHelp = `Exit status:
   0  done
   1  no such key, a condition failed, or check found a fault
   2  wrong usage or input
-  3  failed with no effect
+  3  failed with no effect, or the cluster refused the change
   4  outcome unknown`
 
 // exitStatus is the one table of exit statuses. To refuse input, a command
@@ -36,7 +36,7 @@ func exitStatus(err error) int {
 		return exitUsage
 	case kv.UnknownOutcome:
 		return exitUnknown
-	default:
+	default: // kv.Refused among them
 		return exitFailed
 	}
 }

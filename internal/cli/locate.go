@@ -26,7 +26,7 @@ func locateCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		view := locationView{Range: route.ID, Leader: route.Leader, Replicas: route.Nodes()}
+		view := locationView{Range: route.ID, Leader: route.Leader, Replicas: route.Voters()}
 		return in.printResult(view, fmt.Sprintf("range %d, leader %s, replicas %s",
 			view.Range, formatLeader(view.Leader), formatNodes(view.Replicas)))
 	})

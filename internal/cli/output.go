@@ -70,6 +70,19 @@ func count[N int | int64](n N, noun string) string {
 
 func formatSize(bytes int64) string { return humanize.IBytes(uint64(bytes)) }
 
+func formatShare(share float64) string { return fmt.Sprintf("%.0f%%", 100*share) }
+
+// maxKeyRunes keeps one long key from widening every row of a table.
+const maxKeyRunes = 48
+
+func formatKey(userKey string) string {
+	text := []rune(printable(userKey))
+	if len(text) > maxKeyRunes {
+		return string(text[:maxKeyRunes]) + "…"
+	}
+	return string(text)
+}
+
 // printCreated reports on a command that makes something unless it exists.
 func (in *invocation) printCreated(what string, created bool) error {
 	text := what + " already exists"

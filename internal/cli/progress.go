@@ -5,6 +5,7 @@ import (
 	"io"
 	"os"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"golang.org/x/term"
@@ -48,4 +49,36 @@ func drawProgress(w io.Writer, describe func() string, ticks <-chan time.Time, d
 			return
 		}
 	}
+}
+
+// follower shows the progress of a change that may take hours: on a terminal as
+// one line, and in a log as a line for each difference.
+type follower struct {
+	in     *invocation
+	latest atomic.Value // a string
+	stop   func()
+}
+
+func (in *invocation) followProgress() *follower {
+	f := &follower{in: in}
+	f.latest.Store("")
+	f.start()
+	return f
+}
+
+func (f *follower) start() {
+	f.stop = f.in.showProgress(func() string { return fmt.Sprint(f.latest.Load()) })
+}
+
+func (f *follower) update(line string) {
+	if f.latest.Swap(line) != line && !isTerminal(f.in.stderr) {
+		fmt.Fprintln(f.in.stderr, line)
+	}
+}
+
+// note writes a line that stays.
+func (f *follower) note(line string) {
+	f.stop()
+	fmt.Fprintln(f.in.stderr, line)
+	f.start()
 }

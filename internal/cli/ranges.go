@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"strconv"
@@ -15,28 +16,31 @@ import (
 
 // rangeView is a range as users see it. An open bound is the empty string.
 type rangeView struct {
-	ID          kv.RangeID  `json:"id"`
-	Keyspace    string      `json:"keyspace"`
-	Start       *string     `json:"start,omitempty"`
-	StartBase64 []byte      `json:"start_base64,omitempty"`
-	End         *string     `json:"end,omitempty"`
-	EndBase64   []byte      `json:"end_base64,omitempty"`
-	Epoch       kv.Epoch    `json:"epoch"`
-	State       string      `json:"state"`
-	Leader      kv.NodeID   `json:"leader"`
-	Replicas    []kv.NodeID `json:"replicas"`
-	Keys        int64       `json:"keys"`
-	Bytes       int64       `json:"bytes"`
-	Reads       float64     `json:"reads_per_second"`
-	Writes      float64     `json:"writes_per_second"`
+	ID          kv.RangeID   `json:"id"`
+	Keyspace    string       `json:"keyspace"`
+	Start       *string      `json:"start,omitempty"`
+	StartBase64 []byte       `json:"start_base64,omitempty"`
+	End         *string      `json:"end,omitempty"`
+	EndBase64   []byte       `json:"end_base64,omitempty"`
+	Epoch       kv.Epoch     `json:"epoch"`
+	State       string       `json:"state"`
+	Leader      kv.NodeID    `json:"leader"`
+	Replicas    []kv.NodeID  `json:"replicas"`
+	Keys        int64        `json:"keys"`
+	Bytes       int64        `json:"bytes"`
+	Reads       float64      `json:"reads_per_second"`
+	Writes      float64      `json:"writes_per_second"`
+	Progress    progressView `json:"progress,omitzero"`
+	Spread      bool         `json:"reads_spread,omitempty"`
 
 	span kv.Span
 }
 
 func viewRange(r admin.Range) rangeView {
 	view := rangeView{
-		ID: r.ID, Keyspace: r.Keyspace, Epoch: r.Epoch, State: r.State.String(), Leader: r.Leader, Replicas: r.Nodes(),
+		ID: r.ID, Keyspace: r.Keyspace, Epoch: r.Epoch, State: r.State.String(), Leader: r.Leader, Replicas: r.Voters(),
 		Keys: r.Keys, Bytes: r.Bytes, Reads: r.Load.Reads, Writes: r.Load.Writes, span: r.Span,
+		Progress: viewProgress(r.Progress), Spread: r.Spread,
 	}
 	view.Start, view.StartBase64 = textOrBytes(kv.UserKey(r.Span.Start))
 	view.End, view.EndBase64 = textOrBytes(kv.UserKey(r.Span.End))
@@ -50,12 +54,23 @@ func textOrBytes(key string) (*string, []byte) {
 	return nil, []byte(key)
 }
 
-const rangeHeader = "ID\tKEYSPACE\tSTART\tEND\tEPOCH\tSTATE\tLEADER\tREPLICAS\tKEYS\tSIZE\tREADS/S\tWRITES/S"
+const rangeHeader = "ID\tKEYSPACE\tSTART\tEND\tEPOCH\tSTATE\tLEADER\tREPLICAS\tKEYS\tSIZE\tREADS/S\tWRITES/S\tNOTE"
 
 func (v rangeView) row() string {
-	return fmt.Sprintf("%d\t%s\t%s\t%s\t%d\t%s\t%s\t%s\t%d\t%s\t%.0f\t%.0f",
+	return fmt.Sprintf("%d\t%s\t%s\t%s\t%d\t%s\t%s\t%s\t%d\t%s\t%.0f\t%.0f\t%s",
 		v.ID, v.Keyspace, formatBound(v.span.Start, "(min)"), formatBound(v.span.End, "(max)"), v.Epoch, v.State,
-		formatLeader(v.Leader), formatNodes(v.Replicas), v.Keys, formatSize(v.Bytes), v.Reads, v.Writes)
+		formatLeader(v.Leader), formatNodes(v.Replicas), v.Keys, formatSize(v.Bytes), v.Reads, v.Writes, v.note())
+}
+
+func (v rangeView) note() string {
+	var notes []string
+	if v.Progress.Phase != "" {
+		notes = append(notes, v.Progress.String())
+	}
+	if v.Spread {
+		notes = append(notes, "hot: reads are spread over its replicas")
+	}
+	return cmp.Or(strings.Join(notes, "; "), "-")
 }
 
 func rangesCommand() *cobra.Command {
@@ -80,18 +95,8 @@ func rangesCommand() *cobra.Command {
 	})
 }
 
-// maxBoundRunes keeps one long boundary from widening every row of a table.
-const maxBoundRunes = 48
-
 func formatBound(storedKey, open string) string {
-	text := []rune(printable(kv.UserKey(storedKey)))
-	switch {
-	case len(text) == 0:
-		return open
-	case len(text) > maxBoundRunes:
-		return string(text[:maxBoundRunes]) + "…"
-	}
-	return string(text)
+	return cmp.Or(formatKey(kv.UserKey(storedKey)), open)
 }
 
 func formatLeader(id kv.NodeID) string {

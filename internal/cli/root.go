@@ -70,8 +70,10 @@ func newRoot() *cobra.Command {
 	addGroup(root, "Run a cluster:", devCommand(), startCommand(), initCommand())
 	addGroup(root, "Read and write:",
 		putCommand(), getCommand(), delCommand(), incrCommand(), scanCommand(), importCommand(), exportCommand())
-	addGroup(root, "Inspect:", statusCommand(), nodesCommand(), rangesCommand(), locateCommand(), checkCommand())
-	addGroup(root, "Administer:", splitCommand(), leadCommand(), configCommand(), keyspaceCommand())
+	addGroup(root, "Inspect:", statusCommand(), nodesCommand(), rangesCommand(), locateCommand(),
+		hotCommand(), eventsCommand(), planCommand(), checkCommand())
+	addGroup(root, "Administer:", splitCommand(), mergeCommand(), moveCommand(), leadCommand(), cancelCommand(),
+		decommissionCommand(), configCommand(), keyspaceCommand())
 	addGroup(root, "Tools:",
 		benchCommand(),
 		versionCommand(),

@@ -50,7 +50,7 @@ func exportCommand() *cobra.Command {
 	})
 }
 
-func (in *invocation) printRows(ctx context.Context, span *spanFlags, scan route.Scan) error {
+func (in *invocation) printRows(ctx context.Context, span *kv.Selection, scan route.Scan) error {
 	rows, err := in.walk(ctx, span, scan, !in.outIsTerminal, func(row kv.Row) (err error) {
 		switch {
 		case in.json:
@@ -69,17 +69,19 @@ func (in *invocation) printRows(ctx context.Context, span *spanFlags, scan route
 }
 
 // walk visits the rows of a span, and returns how many it visited.
-func (in *invocation) walk(ctx context.Context, span *spanFlags, scan route.Scan, withProgress bool,
+func (in *invocation) walk(ctx context.Context, span *kv.Selection, scan route.Scan, withProgress bool,
 	visit func(kv.Row) error,
 ) (int64, error) {
-	if err := span.check(scan); err != nil {
+	if err := checkScan(span, scan); err != nil {
 		return 0, err
 	}
 	keyspace, err := in.keyspaceID(ctx)
 	if err != nil {
 		return 0, err
 	}
-	scan.Span = span.within(keyspace)
+	if scan.Span, err = span.Within(keyspace); err != nil {
+		return 0, err
+	}
 	var rows atomic.Int64
 	if withProgress {
 		defer in.showProgress(func() string { return "read " + count(rows.Load(), "key") })()

@@ -12,6 +12,7 @@ import (
 	"strings"
 	"sync/atomic"
 	"testing"
+	"time"
 
 	"github.com/rogpeppe/go-internal/testscript"
 
@@ -25,10 +26,16 @@ func TestMain(m *testing.M) {
 }
 
 // TestScripts runs each script against a new cluster of three nodes.
-func TestScripts(t *testing.T) {
-	runScripts(t, "cluster", func(env *testscript.Env) error {
+func TestScripts(t *testing.T) { runScriptsOnClusters(t, "cluster", 3) }
+
+// TestPlacementScripts gives each script five nodes, so that replicas have somewhere to go.
+func TestPlacementScripts(t *testing.T) { runScriptsOnClusters(t, "placement", 5) }
+
+func runScriptsOnClusters(t *testing.T, dir string, nodes int) {
+	t.Parallel()
+	runScripts(t, dir, func(env *testscript.Env) error {
 		cluster, err := devcluster.Start(t.Context(), devcluster.Config{
-			Dir: filepath.Join(env.WorkDir, "data"), Nodes: 3, Memory: 512 << 20, Logger: slog.New(slog.DiscardHandler),
+			Dir: filepath.Join(env.WorkDir, "data"), Nodes: nodes, Memory: 512 << 20, Logger: slog.New(slog.DiscardHandler),
 		})
 		if err != nil {
 			return err
@@ -86,7 +93,9 @@ func runScripts(t *testing.T, dir string, setup func(*testscript.Env) error) {
 	testscript.Run(t, testscript.Params{
 		Dir:   filepath.Join("testdata", dir),
 		Setup: setup,
-		Cmds:  map[string]func(*testscript.TestScript, bool, []string){"exits": exits, "keep": keep, "fill": fill},
+		Cmds: map[string]func(*testscript.TestScript, bool, []string){
+			"exits": exits, "keep": keep, "fill": fill, "await": await, "stranger": stranger,
+		},
 	})
 }
 
@@ -100,6 +109,26 @@ func exits(ts *testscript.TestScript, _ bool, args []string) {
 	if strconv.Itoa(status) != args[0] {
 		ts.Fatalf("exit status %d, want %s", status, args[0])
 	}
+}
+
+// await PATTERN ARG... runs rangekv until its standard output matches.
+func await(ts *testscript.TestScript, _ bool, args []string) {
+	pattern := regexp.MustCompile("(?m)" + args[0])
+	for deadline := time.Now().Add(time.Minute); ; {
+		if ts.Check(ts.Exec("rangekv", args[1:]...)); pattern.MatchString(ts.ReadFile("stdout")) {
+			return
+		}
+		if time.Now().After(deadline) {
+			ts.Fatalf("no match for %s", args[0])
+		}
+	}
+}
+
+// stranger NAME KEY sets a variable to one of five nodes that has no replica of the key.
+func stranger(ts *testscript.TestScript, _ bool, args []string) {
+	ts.Check(ts.Exec("rangekv", "locate", args[1]))
+	_, replicas, _ := strings.Cut(ts.ReadFile("stdout"), "replicas")
+	ts.Setenv(args[0], strings.TrimLeft("12345", replicas)[:1])
 }
 
 // keep NAME PATTERN sets a variable to what the pattern's group matches in standard output.

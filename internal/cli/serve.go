@@ -18,13 +18,17 @@ type server interface {
 	Stop() error
 }
 
-// serve returns once s has stopped, because it failed or ctx ended.
+// serve returns once s has stopped, because it failed, was decommissioned or ctx ended.
 func serve(ctx context.Context, s server, logger *slog.Logger) error {
 	select {
 	case <-ctx.Done():
 		logger.Info("stopping; a second signal exits at once")
 		return s.Stop()
 	case err := <-s.Failed():
+		if errors.Is(err, node.ErrDecommissioned) {
+			logger.Info("stopping", "reason", err)
+			return s.Stop()
+		}
 		return errors.Join(err, s.Stop())
 	}
 }

@@ -9,16 +9,11 @@ import (
 	"github.com/rangekv/rangekv/kv"
 )
 
-// spanFlags choose a span. Together they narrow it.
-type spanFlags struct {
-	prefix, start, end string
-}
-
-func addSpanFlags(cmd *cobra.Command) *spanFlags {
-	var span spanFlags
-	cmd.Flags().StringVar(&span.prefix, "prefix", "", "only keys that begin with `P`")
-	cmd.Flags().StringVar(&span.start, "start", "", "only keys from `KEY` on")
-	cmd.Flags().StringVar(&span.end, "end", "", "only keys before `KEY`")
+func addSpanFlags(cmd *cobra.Command) *kv.Selection {
+	var span kv.Selection
+	cmd.Flags().StringVar(&span.Prefix, "prefix", "", "only keys that begin with `P`")
+	cmd.Flags().StringVar(&span.Start, "start", "", "only keys from `KEY` on")
+	cmd.Flags().StringVar(&span.End, "end", "", "only keys before `KEY`")
 	return &span
 }
 
@@ -30,20 +25,11 @@ func spanArgs(_ *cobra.Command, args []string) error {
 	return nil
 }
 
-// check refuses a scan of the span that would be wrong in any keyspace.
-func (s *spanFlags) check(scan route.Scan) error {
-	for _, scan.Span = range []kv.Span{kv.DefaultKeyspace.Span(s.start, s.end), s.within(kv.DefaultKeyspace)} {
-		request := scan.Request()
-		if err := request.Check(); err != nil {
-			return err
-		}
+// checkScan refuses a scan of the keys that would be wrong in any keyspace.
+func checkScan(keys *kv.Selection, scan route.Scan) (err error) {
+	if scan.Span, err = keys.Within(kv.DefaultKeyspace); err != nil {
+		return err
 	}
-	return nil
-}
-
-// within returns the stored span, which is empty if the prefix lies outside the bounds.
-func (s *spanFlags) within(keyspace kv.KeyspaceID) kv.Span {
-	span := keyspace.Span(s.start, s.end).Intersect(keyspace.Span(s.prefix, kv.PrefixEnd(s.prefix)))
-	span.End = max(span.Start, span.End)
-	return span
+	request := scan.Request()
+	return request.Check()
 }

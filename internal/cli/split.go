@@ -11,6 +11,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/rangekv/rangekv/internal/admin"
 	"github.com/rangekv/rangekv/internal/record"
 	"github.com/rangekv/rangekv/kv"
 )
@@ -19,13 +20,16 @@ import (
 const maxSplitKeys = 100_000
 
 func splitCommand() *cobra.Command {
+	var to kv.NodeID
 	cmd := &cobra.Command{
 		Use:   "split KEY...",
 		Short: "Make each key the start of a range",
 		Long: "Make each key the start of a range, and return when that is done. A key that already is one\n" +
-			"is no error. 'split -' reads the keys from standard input, one a line.",
+			"is no error. 'split -' reads the keys from standard input, one a line.\n\n" +
+			"With --to, a node holds and leads the part from KEY on. It is sent only that part.",
 		Args: argCount(1, math.MaxInt),
 	}
+	cmd.Flags().Var((*nodeFlag)(&to), "to", "the `NODE` that is to hold and lead the part from the one KEY on")
 	return clientCommand(cmd, func(ctx context.Context, in *invocation, keys []string) (err error) {
 		if slices.Contains(keys, "-") {
 			if len(keys) > 1 {
@@ -37,9 +41,15 @@ func splitCommand() *cobra.Command {
 			}
 		}
 		keys = slices.Compact(slices.Sorted(slices.Values(keys)))
+		if to != 0 && len(keys) > 1 {
+			return kv.Errorf(kv.Invalid, "--to places one range: give one key, not %d", len(keys))
+		}
 		keyspace, err := in.keyspaceOf(ctx, keys...)
 		if err != nil {
 			return err
+		}
+		if to != 0 {
+			return in.splitTo(ctx, keyspace, keys[0], to)
 		}
 		stopProgress := in.showProgress(func() string { return "splitting at " + count(len(keys), "key") })
 		err = in.admin.Split(ctx, keyspace, keys...)
@@ -49,6 +59,15 @@ func splitCommand() *cobra.Command {
 		}
 		return in.printResult(map[string]int{"boundaries": len(keys)}, "split at "+count(len(keys), "key"))
 	})
+}
+
+func (in *invocation) splitTo(ctx context.Context, keyspace kv.KeyspaceID, key string, to kv.NodeID) error {
+	err := in.awaitChange(ctx, func(progress admin.Progress) error { return in.admin.SplitTo(ctx, keyspace, key, to, progress) })
+	if err != nil {
+		return err
+	}
+	return in.printResult(map[string]any{"boundaries": 1, "leader": to},
+		fmt.Sprintf("split at %s: node %d leads the range from there on", formatKey(key), to))
 }
 
 func readKeys(source io.Reader) ([]string, error) {

@@ -15,7 +15,7 @@ func startCommand() *cobra.Command {
 		Use:   "start --dir DIR",
 		Short: "Run one node",
 		Long: "Run one node. A new one waits for 'rangekv init', or joins the cluster of the nodes in --join.\n" +
-			"On SIGTERM or Ctrl-C it hands its leadership over and exits.",
+			"On SIGTERM or Ctrl-C it hands its leadership over and exits. It also exits once it is decommissioned.",
 		Args: argCount(0, 0),
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			if config.Weight == 0 { // which a Config takes for the default

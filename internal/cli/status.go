@@ -3,7 +3,7 @@ package cli
 import (
 	"context"
 	"fmt"
-	"strings"
+	"slices"
 
 	"github.com/spf13/cobra"
 
@@ -11,28 +11,30 @@ import (
 	"github.com/rangekv/rangekv/kv"
 )
 
-// maxListedNodes keeps the status of a large cluster to one screen.
-const maxListedNodes = 8
-
 // statusView sums up a survey. Keyspaces, keys, bytes and load are those of
 // users' data; the counts of ranges include the system range.
 type statusView struct {
-	Cluster         string   `json:"cluster"`
-	Health          string   `json:"health"`
-	Nodes           int      `json:"nodes"`
-	LiveNodes       int      `json:"live_nodes"`
-	Ranges          int      `json:"ranges"`
-	Leaderless      int      `json:"leaderless_ranges"`
-	UnderReplicated int      `json:"under_replicated_ranges"`
-	Replicas        int64    `json:"replicas"`
-	Survive         kv.Level `json:"survive"`
-	Keyspaces       int      `json:"keyspaces"`
-	Keys            int64    `json:"keys"`
-	Bytes           int64    `json:"bytes"`
-	Reads           float64  `json:"reads_per_second"`
-	Writes          float64  `json:"writes_per_second"`
+	Cluster         string       `json:"cluster"`
+	Health          string       `json:"health"`
+	Nodes           int          `json:"nodes"`
+	LiveNodes       int          `json:"live_nodes"`
+	Ranges          int          `json:"ranges"`
+	Leaderless      int          `json:"leaderless_ranges"`
+	UnderReplicated int          `json:"under_replicated_ranges"`
+	Replicas        int64        `json:"replicas"`
+	Survive         kv.Level     `json:"survive"`
+	Keyspaces       int          `json:"keyspaces"`
+	Keys            int64        `json:"keys"`
+	Bytes           int64        `json:"bytes"`
+	Reads           float64      `json:"reads_per_second"`
+	Writes          float64      `json:"writes_per_second"`
+	UnmetCount      int          `json:"unmet_ranges"`
+	Unmet           []kv.Unmet   `json:"unmet"`
+	Changes         []changeView `json:"changes"`
+	Paused          bool         `json:"paused"`
 
-	notLive []admin.Node
+	// notable nodes are leaving, or are not live.
+	notable []admin.Node
 }
 
 func statusCommand() *cobra.Command {
@@ -51,19 +53,27 @@ func viewStatus(survey admin.Survey) statusView {
 	v := statusView{
 		Cluster: survey.Catalog.Cluster, Nodes: len(survey.Nodes), Ranges: len(survey.Ranges),
 		Replicas: survey.Catalog.Settings.Replicas, Survive: survey.Catalog.Settings.Survive,
+		UnmetCount: survey.UnmetCount, Unmet: append([]kv.Unmet{}, survey.Unmet...),
+		Changes: []changeView{}, Paused: survey.Catalog.Settings.RebalancePaused,
 	}
 	for _, node := range survey.Nodes {
-		if node.State != kv.Live {
-			v.notLive = append(v.notLive, node)
+		if node.State == kv.Live {
+			v.LiveNodes++
+		}
+		if node.State != kv.Live || node.Standing != kv.Member {
+			v.notable = append(v.notable, node)
 		}
 	}
-	v.LiveNodes = v.Nodes - len(v.notLive)
 	keyspaces := map[string]bool{}
 	for _, r := range survey.Ranges {
 		if r.Leader == 0 {
 			v.Leaderless++
 		}
-		if int64(len(r.Reports)) < max(v.Replicas, int64(len(r.Replicas))) {
+		if r.State != kv.Active {
+			v.Changes = append(v.Changes, viewChange(r.ReplicaStatus))
+		}
+		silent := func(id kv.NodeID) bool { _, answered := r.Reports[id]; return !answered }
+		if voters := r.Voters(); int64(len(voters)) < v.Replicas || slices.ContainsFunc(voters, silent) {
 			v.UnderReplicated++
 		}
 		if r.ID != kv.SystemRange {
@@ -76,7 +86,7 @@ func viewStatus(survey admin.Survey) statusView {
 	switch {
 	case v.Leaderless > 0:
 		v.Health = "unavailable"
-	case v.UnderReplicated > 0 || v.LiveNodes < v.Nodes:
+	case v.UnderReplicated > 0 || v.UnmetCount > 0 || v.LiveNodes < v.Nodes:
 		v.Health = "degraded"
 	default:
 		v.Health = "healthy"
@@ -85,23 +95,22 @@ func viewStatus(survey admin.Survey) statusView {
 }
 
 func (v statusView) text() string {
-	var lines []string
-	add := func(label, format string, args ...any) {
-		lines = append(lines, fmt.Sprintf("%-9s", label)+fmt.Sprintf(format, args...))
+	var s summary
+	s.add("cluster", "%s", v.Cluster)
+	s.add("health", "%s", v.Health)
+	s.add("nodes", "%d of %d live", v.LiveNodes, v.Nodes)
+	addItems(&s, v.notable, len(v.notable), "rangekv nodes", func(n admin.Node) string {
+		return fmt.Sprintf("node %d at %s is %s", n.ID, printable(n.Addr), formatState(n.State, n.Standing))
+	})
+	s.add("ranges", "%d (%d without a leader, %d short of replicas)", v.Ranges, v.Leaderless, v.UnderReplicated)
+	s.add("copies", "%d of each range, spread by %s", v.Replicas, v.Survive)
+	s.addUnmet(v.Unmet, v.UnmetCount, "rangekv status --json")
+	s.add("changes", "%d under way", len(v.Changes))
+	addItems(&s, v.Changes, len(v.Changes), "rangekv ranges --all", changeView.String)
+	if v.Paused {
+		s.add("", "rebalance.paused is set")
 	}
-	add("cluster", "%s", v.Cluster)
-	add("health", "%s", v.Health)
-	add("nodes", "%d of %d live", v.LiveNodes, v.Nodes)
-	for i, node := range v.notLive {
-		if i == maxListedNodes {
-			add("", "and %d more: see 'rangekv nodes'", len(v.notLive)-i)
-			break
-		}
-		add("", "node %d at %s is %s", node.ID, printable(node.Addr), node.State)
-	}
-	add("ranges", "%d (%d without a leader, %d short of replicas)", v.Ranges, v.Leaderless, v.UnderReplicated)
-	add("copies", "%d of each range, spread by %s", v.Replicas, v.Survive)
-	add("data", "%s, %s, in %s", count(v.Keys, "key"), formatSize(v.Bytes), count(v.Keyspaces, "keyspace"))
-	add("load", "%.0f reads/s, %.0f writes/s", v.Reads, v.Writes)
-	return strings.Join(lines, "\n")
+	s.add("data", "%s, %s, in %s", count(v.Keys, "key"), formatSize(v.Bytes), count(v.Keyspaces, "keyspace"))
+	s.add("load", "%.0f reads/s, %.0f writes/s", v.Reads, v.Writes)
+	return s.String()
 }

@@ -1,0 +1,89 @@
+package cli
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/rangekv/rangekv/internal/admin"
+	"github.com/rangekv/rangekv/kv"
+)
+
+// progressView is how far a range's change has come.
+type progressView struct {
+	Phase  string    `json:"phase"`
+	From   kv.NodeID `json:"from,omitempty"`
+	To     kv.NodeID `json:"to,omitempty"`
+	Copied int64     `json:"copied_bytes"`
+}
+
+func viewProgress(p kv.Progress) progressView {
+	return progressView{Phase: p.Phase, From: p.Move.From, To: p.Move.To, Copied: p.Copied}
+}
+
+func (p progressView) String() string {
+	text := p.Phase
+	if move := formatMove(p.From, p.To); move != "" {
+		text += ", " + move
+	}
+	if p.Copied > 0 {
+		text += ", " + formatSize(p.Copied) + " copied"
+	}
+	return text
+}
+
+func formatMove(from, to kv.NodeID) string {
+	switch {
+	case from != 0 && to != 0:
+		return fmt.Sprintf("from node %d to node %d", from, to)
+	case from != 0:
+		return fmt.Sprintf("off node %d", from)
+	case to != 0:
+		return fmt.Sprintf("onto node %d", to)
+	}
+	return ""
+}
+
+// changeView is a change under way.
+type changeView struct {
+	Range kv.RangeID `json:"range"`
+	State string     `json:"state"`
+	progressView
+}
+
+func viewChange(status kv.ReplicaStatus) changeView {
+	return changeView{Range: status.ID, State: status.State.String(), progressView: viewProgress(status.Progress)}
+}
+
+func (c changeView) String() string {
+	text := fmt.Sprintf("range %d is %s", c.Range, c.State)
+	if c.Phase != "" {
+		text += ": " + c.progressView.String()
+	}
+	return text
+}
+
+// awaitChange runs a change of ranges, and shows its progress. The cluster does
+// not stop when the wait does, so an error then says how to go on.
+func (in *invocation) awaitChange(ctx context.Context, change func(admin.Progress) error) error {
+	progress := in.followProgress()
+	var changing kv.RangeID
+	err := change(func(status kv.ReplicaStatus) {
+		changing = status.ID
+		progress.update(viewChange(status).String())
+	})
+	progress.stop()
+	switch code := kv.CodeOf(err); {
+	case err == nil:
+		return nil
+	case ctx.Err() != nil:
+		err = errInterrupted
+	case code != kv.UnknownOutcome && (code != kv.Unavailable || changing == 0):
+		return err
+	}
+	id := "RANGE"
+	if changing != 0 {
+		id = fmt.Sprint(changing)
+	}
+	return kv.Errorf(kv.UnknownOutcome, "%v\nThe cluster carries on with a change that has begun, and 'rangekv ranges' shows it. "+
+		"Run the command again to finish, or 'rangekv cancel %s' to roll back.", err, id)
+}
