@@ -1,7 +1,6 @@
 package sim
 
 import (
-	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -12,7 +11,6 @@ import (
 	"github.com/rangekv/rangekv/internal/host"
 	"github.com/rangekv/rangekv/kv"
 	"github.com/rangekv/rangekv/replica"
-	"github.com/rangekv/rangekv/replica/eval"
 )
 
 // stallAtPublish starts a split at "m", whose publish node 1 proposes and does not apply.
@@ -20,27 +18,6 @@ func (c *Cluster) stallAtPublish() {
 	c.Node(1).Ask(kv.Request{Op: kv.OpSplit, Key: Key("m")})
 	c.awaitProposal(change.PublishSplit)
 	c.Node(1).Stall(host.ApplyLane)
-}
-
-// carries reports whether a message has an entry with a kind of change command.
-func carries(m replica.Message, kind change.Kind) bool {
-	return slices.ContainsFunc(m.Raft.GetEntries(), func(entry *raftpb.Entry) bool {
-		command, err := eval.DecodeCommand(entry.GetData())
-		return err == nil && command.Kind == eval.Change && command.Change.Kind == kind
-	})
-}
-
-// awaitProposal returns when a leader has sent an entry, which has yet to arrive.
-func (c *Cluster) awaitProposal(kind change.Kind) {
-	c.t.Helper()
-	before, sent := c.Intercept, false
-	c.Intercept = func(p Packet) bool {
-		m, ok := p.Raft()
-		sent = sent || ok && carries(m, kind)
-		return before != nil && before(p)
-	}
-	c.RunUntil("the entry is proposed", func() bool { return sent })
-	c.Intercept = before
 }
 
 func TestASplitKeepsAVoteThatWasCastBeforeIt(t *testing.T) {

@@ -2,13 +2,16 @@ package sim
 
 import (
 	"slices"
+	"strconv"
 	"strings"
 	"testing"
 	"time"
 
+	"github.com/rangekv/rangekv/change"
 	"github.com/rangekv/rangekv/internal/route"
 	"github.com/rangekv/rangekv/kv"
 	"github.com/rangekv/rangekv/replica"
+	"github.com/rangekv/rangekv/replica/eval"
 )
 
 // Unless a story says otherwise, it is about one key in the first user range.
@@ -24,7 +27,12 @@ var systemKey = kv.SystemKeyspace.Key("")
 func stage(t *testing.T, oracle kv.NodeID, settings ...string) (*Cluster, *Client) {
 	t.Helper()
 	t.Parallel()
-	options := Options{Seed: 1, Settings: map[string]string{"rebalance.paused": "true"}}
+	return stageWith(t, Options{}, oracle, settings...)
+}
+
+func stageWith(t *testing.T, options Options, oracle kv.NodeID, settings ...string) (*Cluster, *Client) {
+	t.Helper()
+	options.Seed, options.Settings = 1, map[string]string{"rebalance.paused": "true"}
 	for pair := range slices.Chunk(settings, 2) {
 		options.Settings[pair[0]] = pair[1]
 	}
@@ -35,6 +43,57 @@ func stage(t *testing.T, oracle kv.NodeID, settings ...string) (*Cluster, *Clien
 	client.Put(key, "old")
 	c.Run(time.Second)
 	return c, client
+}
+
+func moveOrder(storedKey string, from, to kv.NodeID) kv.Request {
+	return kv.Request{Op: kv.OpMove, Key: storedKey, Value: kv.JSON(kv.Order{Move: kv.Move{From: from, To: to}})}
+}
+
+// mergeOrder has the range of a key take in its right neighbour.
+func (c *Cluster) mergeOrder(key string) kv.Request {
+	return kv.Request{Op: kv.OpMerge, Key: Key(key), End: c.Leader(Key(key)).status(key).Span.End + "\x00"}
+}
+
+// order sees a change through. It uses a client of its own, so others learn nothing.
+func (c *Cluster) order(request kv.Request) kv.Reply {
+	c.t.Helper()
+	operator := c.NewClient()
+	for deadline := c.Now() + patience; c.Now() < deadline; request.Limit = 1 {
+		if reply := operator.Start(request).Wait(); reply.Code != kv.OK || reply.Number == 0 {
+			return reply
+		}
+	}
+	c.Failf("the change does not end\n%s", c.Describe())
+	return kv.Reply{}
+}
+
+// events returns what the cluster has recorded of some kinds.
+func (c *Cluster) events(kinds ...string) []kv.Event {
+	c.t.Helper()
+	events, err := kv.ParseJSON[[]kv.Event](c.NewClient().Do(kv.Request{Op: kv.OpEvents}).Value)
+	c.must(err)
+	return slices.DeleteFunc(events, func(e kv.Event) bool { return !slices.Contains(kinds, e.Kind) })
+}
+
+// every repeats an action until it is stopped.
+func (c *Cluster) every(period time.Duration, action func()) (stop func()) {
+	stopped := false
+	var repeat func()
+	repeat = func() {
+		if !stopped {
+			action()
+			c.After(period, repeat)
+		}
+	}
+	repeat()
+	return func() { stopped = true }
+}
+
+// fill writes keys with a prefix, of 10 kB each.
+func (cl *Client) fill(prefix string, keys int) {
+	for i := range keys {
+		cl.Put(prefix+strconv.Itoa(i), strings.Repeat("x", 10_000))
+	}
 }
 
 func getAt(at kv.Revision) kv.Request { return kv.Request{Op: kv.OpGet, Key: Key(key), Revision: at} }
@@ -105,6 +164,30 @@ func (c *Cluster) deafen(node kv.NodeID) {
 	c.interceptRaft(func(p Packet, m replica.Message) bool {
 		return m.Range == userRange && (p.To == node || p.From == node)
 	})
+}
+
+// commands returns those in a message's entries, except changes of replicas.
+func commands(m replica.Message) (all []eval.Command) {
+	for _, entry := range m.Raft.GetEntries() {
+		if command, err := eval.DecodeCommand(entry.GetData()); err == nil {
+			all = append(all, command)
+		}
+	}
+	return all
+}
+
+// awaitProposal returns when a leader has sent a step of a change, which has yet to arrive.
+func (c *Cluster) awaitProposal(kind change.Kind) {
+	c.t.Helper()
+	before, sent := c.Intercept, false
+	c.Intercept = func(p Packet) bool {
+		if m, ok := p.Raft(); ok {
+			sent = sent || slices.ContainsFunc(commands(m), func(command eval.Command) bool { return command.Change.Kind == kind })
+		}
+		return before != nil && before(p)
+	}
+	c.RunUntil("the entry is proposed", func() bool { return sent })
+	c.Intercept = before
 }
 
 // catchRaft waits for a Raft message that matches, and keeps all such from arriving.
