@@ -38,7 +38,8 @@ func TestASnapshotReplacesItsReplicaWholeAndNothingElse(t *testing.T) {
 			scanned(s.Pin(), kv.DefaultKeyspace.Span("y", ""), Bucket(5).Start(), false)
 	}
 
-	staging, chunks := target.Stage(id, span, at), source.Pin().Dump(id, span)
+	staging, chunks := target.Stage(id, span), source.Pin().Dump(id, span)
+	staging.SetTruncated(id, at)
 	for last := false; !last; {
 		var chunk []byte
 		chunk, last = chunks.Next(1)
@@ -68,7 +69,8 @@ func TestASnapshotReplacesItsReplicaWholeAndNothingElse(t *testing.T) {
 func TestASnapshotNeverOutlivesAnEarlierWrite(t *testing.T) {
 	disk := NewMemoryDisk()
 	s := open(t, "/data", disk)
-	staging := s.Stage(2, allKeys, Position{})
+	staging := s.Stage(2, allKeys)
+	staging.SetTruncated(2, Position{})
 	must(t, staging.Seal())
 	s.commit(false, func(b *Batch) { b.SetNodeRecord("earlier", []byte("unsynced")) })
 	s.NewBatch().Ingest(staging)
@@ -78,7 +80,7 @@ func TestASnapshotNeverOutlivesAnEarlierWrite(t *testing.T) {
 }
 
 func TestASnapshotCannotCarryANodesOwnRecords(t *testing.T) {
-	staging := open(t, "/data", NewMemoryDisk()).Stage(2, allKeys, Position{})
+	staging := open(t, "/data", NewMemoryDisk()).Stage(2, allKeys)
 	defer staging.Discard()
 	for _, key := range []string{"", string(nodeSpace), string(voteSpace), string(logSpace)} {
 		if staging.Add(kv.AppendBytes(kv.AppendBytes(nil, key), "value")) == nil {

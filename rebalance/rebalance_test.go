@@ -11,10 +11,14 @@ import (
 
 // viewOf has three nodes, the first of which leads every range.
 func viewOf(loads ...float64) View {
-	view := View{Live: []kv.NodeID{1, 2, 3}, Oracle: 3, BusyRate: 100}
+	view := View{Settings: kv.DefaultSettings(), Oracle: 3, Steady: true, Copies: 3}
+	view.Settings.RangeBusyRate = 100
+	for id := range kv.NodeID(3) {
+		view.Nodes = append(view.Nodes, Node{Node: kv.Node{ID: id + 1, Weight: 1}, State: kv.Live})
+	}
 	for i, load := range loads {
 		desc := &kv.Descriptor{ID: kv.RangeID(i), Replicas: []kv.Replica{{Node: 1}, {Node: 2}, {Node: 3}}}
-		view.Ranges = append(view.Ranges, Range{Descriptor: desc, Leader: 1, Load: load})
+		view.Ranges = append(view.Ranges, Range{Descriptor: desc, Leader: 1, Load: kv.Load{Reads: load, Work: load}})
 	}
 	return view
 }
@@ -29,14 +33,14 @@ func TestLeadersGoWhereTheyShould(t *testing.T) {
 		"not busy":          {[]float64{30, 30, 30}, func(*View) {}, []kv.NodeID{1, 1, 1}},
 		"one hot range":     {[]float64{1000, 0}, func(*View) {}, []kv.NodeID{1, 1}},
 		"one held":          {[]float64{100, 100, 100}, func(v *View) { v.Ranges[0].Held = true }, []kv.NodeID{1, 2, 3}},
-		"a node down":       {[]float64{100, 100}, func(v *View) { v.Live = []kv.NodeID{1, 3} }, []kv.NodeID{3, 1}},
+		"a node down":       {[]float64{100, 100}, func(v *View) { v.Nodes[1].State = kv.Suspect }, []kv.NodeID{3, 1}},
 		"calm":              {[]float64{1, 0}, func(v *View) { v.Calm = true }, []kv.NodeID{3, 3}},
 		"calm and one held": {[]float64{1, 0}, func(v *View) { v.Calm, v.Ranges[0].Held = true, true }, []kv.NodeID{1, 3}},
 	} {
 		view := viewOf(c.loads...)
 		c.adjust(&view)
 		got := slices.Repeat([]kv.NodeID{1}, len(c.loads))
-		for _, step := range Leaders(view) {
+		for _, step := range Next(view).Steps {
 			got[step.Range.ID] = step.To
 		}
 		if !slices.Equal(got, c.want) {
@@ -54,11 +58,11 @@ func TestPlansComeToRestUnderASteadyLoad(t *testing.T) {
 		}
 		view := viewOf(loads...)
 		for range 5 {
-			for _, step := range Leaders(view) {
+			for _, step := range Next(view).Steps {
 				view.Ranges[step.Range.ID].Leader = step.To
 			}
 		}
-		if steps := Leaders(view); len(steps) > 0 {
+		if steps := Next(view).Steps; len(steps) > 0 {
 			t.Fatalf("with loads %.0f, leaders still move: %s", loads, steps[0].Reason)
 		}
 	}

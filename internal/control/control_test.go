@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/rangekv/rangekv/kv"
+	"github.com/rangekv/rangekv/rebalance"
 )
 
 // inbox keeps the replies to one call.
@@ -16,11 +17,11 @@ func (*inbox) Backlogged() bool        { return false }
 
 func founded(t *testing.T) *Control {
 	t.Helper()
-	catalog, err := Found("test", []kv.Node{{Token: "first", Addr: "one"}}, kv.InitSpec{Replicas: 1})
+	catalog, err := Found("test", []kv.Node{{Token: "first", Addr: "one", Weight: 1}}, kv.InitSpec{Replicas: 1})
 	if err != nil {
 		t.Fatal(err)
 	}
-	c := New(0, Records{}, catalog, func(kv.NodeID) kv.NodeState { return kv.Live })
+	c := New(0, 1, Records{}, catalog, func(n kv.Node) rebalance.Node { return rebalance.Node{Node: n, State: kv.Live} })
 	c.Finish(c.TakeBatch(), true)
 	return c
 }
@@ -82,7 +83,7 @@ func TestTheDirectoryTakesAChangeWholeAndNeverAnOlderOne(t *testing.T) {
 		{[]kv.Descriptor{first[0], second[1]}, kv.Invalid, 1},
 		{first, kv.OK, 2}, {second, kv.OK, 3}, {first, kv.OK, 3},
 	} {
-		code := c.replicate(kv.OpPublish, step.results).Code
+		code := c.replicate(kv.OpPublish, kv.Publication{Kind: kv.Splitting, Results: step.results, Bytes: make([]int64, len(step.results))}).Code
 		if routes := c.replicate(kv.OpLookup, nil).Routes; code != step.code || len(routes) != step.ranges {
 			t.Errorf("step %d: got %v and %v, want %v and %d ranges", i, code, routes, step.code, step.ranges)
 		}
@@ -91,11 +92,11 @@ func TestTheDirectoryTakesAChangeWholeAndNeverAnOlderOne(t *testing.T) {
 
 func TestANodeIsKnownByItsTokenAndNotItsAddress(t *testing.T) {
 	c := founded(t)
-	wiped := kv.Node{ID: 1, Token: "second", Addr: "one"}
+	wiped := kv.Node{ID: 1, Token: "second", Addr: "one", Weight: 1}
 	c.replicate(kv.OpRegister, wiped)
 	c.replicate(kv.OpRegister, wiped)
-	catalog, err := kv.ParseJSON[kv.Catalog](c.replicate(kv.OpRegister, kv.Node{Token: "first", Addr: "moved"}).Value)
-	want := []kv.Node{{ID: 1, Token: "first", Addr: "moved"}, {ID: 2, Token: "second", Addr: "one"}}
+	catalog, err := kv.ParseJSON[kv.Catalog](c.replicate(kv.OpRegister, kv.Node{Token: "first", Addr: "moved", Weight: 1}).Value)
+	want := []kv.Node{{ID: 1, Token: "first", Addr: "moved", Weight: 1}, {ID: 2, Token: "second", Addr: "one", Weight: 1}}
 	if !slices.Equal(catalog.Nodes, want) {
 		t.Errorf("got %v and %v, want %v", catalog.Nodes, err, want)
 	}

@@ -11,9 +11,9 @@ import (
 
 	"go.etcd.io/raft/v3/raftpb"
 
+	"github.com/rangekv/rangekv/change"
 	"github.com/rangekv/rangekv/kv"
 	"github.com/rangekv/rangekv/rangestore"
-	"github.com/rangekv/rangekv/split"
 )
 
 const parentID, childID kv.RangeID = 2, 3
@@ -44,7 +44,8 @@ func newFixture(t *testing.T) *fixture {
 	}
 	t.Cleanup(func() { expect(t, "closing the store", store.Close(), nil) })
 	f := &fixture{store: store, batch: store.NewBatch(), stamp: firstRev}
-	Create(f.batch, State{Descriptor: kv.Descriptor{ID: parentID, Span: allKeys, Epoch: 1, Replicas: []kv.Replica{{ID: 1, Node: 1}}}})
+	desc := kv.Descriptor{ID: parentID, Span: allKeys, Epoch: 1, Replicas: []kv.Replica{{ID: 1, Node: 1}}, LastReplica: 1}
+	Create(f.batch, State{Range: change.Range{Descriptor: desc}})
 	f.restart()
 	return f
 }
@@ -122,11 +123,13 @@ func incr(key string, delta int64) kv.Request {
 	return kv.Request{Op: kv.OpIncr, Key: stored(key), Delta: delta}
 }
 
+func step(kind change.Kind, epoch kv.Epoch, plan change.Plan) Command {
+	return Command{Kind: Change, Epoch: epoch, Change: change.Command{Kind: kind, Plan: plan}}
+}
+
 func splitAt(key string) (plan, publish Command) {
-	plan = Command{Kind: PlanSplit, Epoch: 1, Plan: split.Plan{Key: stored(key), Child: childID}}
-	publish = plan
-	publish.Kind = PublishSplit
-	return plan, publish
+	p := change.Plan{Key: stored(key), ID: childID}
+	return step(change.PlanSplit, 1, p), step(change.PublishSplit, 1, p)
 }
 
 // randomWrite is as likely to fail as not.

@@ -6,8 +6,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/rangekv/rangekv/change"
 	"github.com/rangekv/rangekv/kv"
-	"github.com/rangekv/rangekv/split"
 )
 
 // randomLog has writes, retries and collections on both sides of a split.
@@ -85,13 +85,13 @@ func TestASplitDividesUsageExactlyAndOnlyOnce(t *testing.T) {
 	f.write(put("a", "1"), put("m", "22"), put("z", "333"))
 	f.apply(plan)
 	f.write(put("m", "longer"), put("b", "4"))
-	publish.Base = ChildBase(f.batch.Base(), &f.state)
+	publish.Change.Base = ChildBase(f.batch.Base(), &f.state)
 	f.write(del("z"), put("n", "55"))
-	f.apply(publish, Command{Kind: SettleSplit, Epoch: 2}, plan, publish)
+	f.apply(publish, step(change.Settle, 2, change.Plan{}), plan, publish)
 
 	digests := f.digests()
 	expect(t, "ranges", len(digests), 2)
-	expect(t, "the parent's phase", f.state.Change.Phase, split.None)
+	expect(t, "the parent's phase", f.state.Change.Phase, change.None)
 	for i, want := range []kv.Usage{{Keys: 2, Bytes: 4}, {Keys: 2, Bytes: 10}} {
 		expect(t, "counted usage", digests[i].Counted, want)
 		expect(t, "recorded usage", digests[i].Recorded, want)
