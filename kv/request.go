@@ -12,7 +12,7 @@ const (
 	OpIncr
 	// OpSplit makes Key a boundary and, if Node is set, gives the part from Key
 	// on a replica there. Like OpMerge and OpMove it takes an optional Order,
-	// and returns when the change is done or, after a second, with Number set
+	// and returns when the change is done or, after a moment, with Number set
 	// and a ReplicaStatus. The caller then asks again, with Limit set.
 	OpSplit
 	// OpLead hands the range's leadership to Node. It takes an optional Order.

@@ -11,7 +11,7 @@ import (
 	"github.com/rangekv/rangekv/rebalance"
 )
 
-// Progress is told, about once a second, how far a change that takes longer has come. It may be nil.
+// Progress is told, several times a second, how far a change that takes longer has come. It may be nil.
 type Progress func(kv.ReplicaStatus)
 
 // order repeats a request to change a range until the change is done.

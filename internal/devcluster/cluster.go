@@ -95,14 +95,19 @@ func (c *Cluster) start(ctx context.Context, config Config) error {
 			Dir: config.nodeDir(i), Listen: config.addr(i), HTTP: config.addr(httpOffset + i),
 			Join: c.Addrs(), Memory: memory, Logger: logger.With("dir", filepath.Base(config.nodeDir(i))),
 		})
-		if err != nil {
+		if errors.Is(err, node.ErrDecommissioned) {
+			continue
+		} else if err != nil {
 			return err
 		}
 		c.nodes = append(c.nodes, n)
 		go c.watch(n)
 	}
+	if len(c.nodes) == 0 {
+		return node.ErrDecommissioned
+	}
 	// The last node knows all the others.
-	if _, err := admin.Init(ctx, c.Addrs()[config.Nodes-1:], kv.InitSpec{Replicas: min(config.Nodes, 3)}); err != nil {
+	if _, err := admin.Init(ctx, c.Addrs()[len(c.nodes)-1:], kv.InitSpec{Replicas: min(config.Nodes, 3)}); err != nil {
 		return err
 	}
 	for _, n := range c.nodes {
@@ -122,7 +127,11 @@ func (c *Cluster) start(ctx context.Context, config Config) error {
 func (c *Cluster) watch(n *node.Node) {
 	select {
 	case err := <-n.Failed():
-		c.failed <- err
+		if errors.Is(err, node.ErrDecommissioned) {
+			_ = n.Stop() // stopping the cluster gets the same result
+		} else {
+			c.failed <- err
+		}
 	case <-c.stopped:
 	}
 }

@@ -92,7 +92,7 @@ func (h *Host) beginChange(r *member, c *changing) {
 		c.driver.Begin(*command)
 		c.begunAt, c.copied = h.env.Now, 0
 		h.replicas.touch(r)
-	case c.driver.Failure == "" || h.env.Now-c.busyAt > answerWithin:
+	case c.driver.Failure == "" || h.env.Now-c.busyAt > time.Second:
 		// A failure is kept a little, for an operator who is between two polls.
 		delete(h.changes, r.ID())
 	}

@@ -10,7 +10,7 @@ import (
 )
 
 // answerWithin is how long an operator's order waits before it is told the progress.
-const answerWithin = time.Second
+const answerWithin = 200 * time.Millisecond
 
 // order is a request that a range be in some shape. It can be repeated: it is
 // done when the range is in that shape, however it got there.

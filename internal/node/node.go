@@ -196,7 +196,7 @@ func (n *Node) Ready() error {
 }
 
 // ErrDecommissioned means that the node has been removed from its cluster.
-var ErrDecommissioned = kv.Errorf(kv.Refused, "the node has been decommissioned: to rejoin, start it with an empty --dir")
+var ErrDecommissioned = errors.New("the node has been decommissioned: to rejoin, start it with an empty --dir")
 
 // Failed delivers the error after which the node cannot go on. Unless that is
 // ErrDecommissioned the process should exit, since parts of the node are stuck for good.
