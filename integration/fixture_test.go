@@ -37,8 +37,13 @@ type fixture struct {
 // startNodes returns nodes that wait for init.
 func startNodes(t *testing.T, nodes int) *fixture {
 	t.Helper()
+	return startNodesFor(t, nodes, patience)
+}
+
+func startNodesFor(t *testing.T, nodes int, limit time.Duration) *fixture {
+	t.Helper()
 	config := cluster.Config{Binary: binary(t), Dir: t.TempDir(), Nodes: nodes}
-	ctx, cancel := context.WithTimeout(t.Context(), patience)
+	ctx, cancel := context.WithTimeout(t.Context(), limit)
 	t.Cleanup(cancel)
 	c, err := cluster.Start(ctx, config)
 	must(t, err)
@@ -57,7 +62,12 @@ func startNodes(t *testing.T, nodes int) *fixture {
 // startCluster returns three nodes that serve, with the settings, each NAME=VALUE.
 func startCluster(t *testing.T, settings ...string) *fixture {
 	t.Helper()
-	f := startNodes(t, 3)
+	return startClusterOf(t, 3, settings...)
+}
+
+func startClusterOf(t *testing.T, nodes int, settings ...string) *fixture {
+	t.Helper()
+	f := startNodes(t, nodes)
 	f.found()
 	f.configure(settings...)
 	return f
@@ -127,6 +137,13 @@ func (f *fixture) wipe(node *cluster.Node) {
 	node.Kill()
 	must(f.t, os.RemoveAll(node.Dir))
 	must(f.t, node.Restart(f.ctx))
+}
+
+func (f *fixture) addNode() *cluster.Node {
+	f.t.Helper()
+	node, err := f.AddNode(f.ctx)
+	must(f.t, err)
+	return node
 }
 
 func (f *fixture) split(keys ...string) {

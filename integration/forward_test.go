@@ -70,8 +70,7 @@ func TestAFourthNodeJoinsAndForwards(t *testing.T) {
 	t.Parallel()
 	f := startCluster(t)
 	f.split("m")
-	added, err := f.AddNode(f.ctx)
-	must(t, err)
+	added := f.addNode()
 	if id := f.idOf(added); id != 4 {
 		t.Errorf("it joined as node %d", id)
 	}

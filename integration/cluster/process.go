@@ -88,9 +88,15 @@ func (p *Process) Terminate(ctx context.Context) error {
 	if err := p.signal(syscall.SIGTERM); err != nil {
 		return err
 	}
+	return p.Wait(ctx)
+}
+
+// Wait returns nil once the process has exited with status 0. If ctx ends
+// first, it kills the process.
+func (p *Process) Wait(ctx context.Context) error {
 	select {
 	case <-p.exited:
-		return p.explain("after SIGTERM", p.exitErr)
+		return p.explain("on exit", p.exitErr)
 	case <-ctx.Done():
 		p.Kill()
 		return p.explain("waiting for it to exit", ctx.Err())
