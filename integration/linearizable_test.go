@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/rangekv/rangekv/client"
@@ -24,11 +25,7 @@ func TestHistoriesAreLinearizableThroughSplitsAndKills(t *testing.T) {
 	}
 	var h history.History
 	l := f.startLoad(len(callers), gently, func(i int) error {
-		in := callers[i].Next()
-		end := h.Begin(i, in)
-		out, err := perform(f.ctx, clients[i%len(clients)], in)
-		out.Code = kv.CodeOf(err)
-		end(out)
+		out, err := record(f.ctx, &h, i, clients[i%len(clients)], "", callers[i].Next())
 		callers[i].Saw(out)
 		if out.Code == kv.NotFound || out.Code == kv.ConditionFailed {
 			return nil
@@ -47,7 +44,20 @@ func TestHistoriesAreLinearizableThroughSplitsAndKills(t *testing.T) {
 	f.check()
 }
 
-func perform(ctx context.Context, c *client.Client, in history.Input) (out history.Output, err error) {
+// record adds an operation to a history, whose keys are stored under a prefix.
+func record(ctx context.Context, h *history.History, caller int, c *client.Client, prefix string, in history.Input) (history.Output, error) {
+	end := h.Begin(caller, in)
+	out, err := perform(ctx, c, prefix, in)
+	for i, row := range out.Rows {
+		out.Rows[i].Key = strings.TrimPrefix(row.Key, prefix)
+	}
+	out.Code = kv.CodeOf(err)
+	end(out)
+	return out, err
+}
+
+func perform(ctx context.Context, c *client.Client, prefix string, in history.Input) (out history.Output, err error) {
+	key := prefix + in.Key()
 	var conditions []client.WriteOption
 	if in.Conditional {
 		conditions = append(conditions, client.IfRevision(in.Revision))
@@ -55,21 +65,21 @@ func perform(ctx context.Context, c *client.Client, in history.Input) (out histo
 	switch in.Op {
 	case kv.OpGet:
 		var item client.Item
-		if item, err = c.Get(ctx, in.Key()); err == nil {
+		if item, err = c.Get(ctx, key); err == nil {
 			out.Rows = []kv.Row{kv.Row(item)}
 		}
 	case kv.OpPut:
-		_, err = c.Put(ctx, in.Key(), []byte(in.Value), conditions...)
+		_, err = c.Put(ctx, key, []byte(in.Value), conditions...)
 	case kv.OpDelete:
-		err = c.Delete(ctx, in.Key(), conditions...)
+		err = c.Delete(ctx, key, conditions...)
 	case kv.OpIncr:
-		out.Number, err = c.Incr(ctx, in.Key(), 1)
+		out.Number, err = c.Incr(ctx, key, 1)
 	case kv.OpScan:
 		var options []client.ReadOption
 		if in.Reverse {
 			options = append(options, client.Reverse())
 		}
-		for item, err := range c.Scan(ctx, client.Prefix(history.GroupPrefix(in.Group)), options...) {
+		for item, err := range c.Scan(ctx, client.Prefix(prefix+history.GroupPrefix(in.Group)), options...) {
 			if err != nil {
 				return history.Output{}, err
 			}
