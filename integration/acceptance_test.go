@@ -66,14 +66,6 @@ func freeDevAddr(t *testing.T) string {
 	}
 }
 
-func within(t *testing.T, what string, took, limit time.Duration) {
-	t.Helper()
-	t.Logf("%s: %d ms", what, took.Milliseconds())
-	if took > limit {
-		t.Errorf("that is over the limit of %v", limit)
-	}
-}
-
 func TestAcceptanceWritesResumeWithinASecondOfAKill(t *testing.T) {
 	const kills, limit = 5, time.Second
 	f := startCluster(t, "rebalance.paused=true")
