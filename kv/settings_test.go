@@ -22,7 +22,7 @@ func TestASettingReadsBackInAFormThatCanBeSet(t *testing.T) {
 func TestABadSettingIsNamedAndChangesNothing(t *testing.T) {
 	for _, c := range [][2]string{
 		{"history", "999ms"}, {"history", "5"}, {"node.lease", "31s"}, {"range.max_bytes", "16383"}, {"range.max_bytes", "99EiB"},
-		{"range.busy_rate", "-1"}, {"rebalance.paused", "maybe"}, {"replicas", "5"}, {"colour", "red"},
+		{"range.busy_rate", "-1"}, {"rebalance.paused", "maybe"}, {"replicas", "8"}, {"colour", "red"},
 	} {
 		s := DefaultSettings()
 		if err := s.Set(c[0], c[1]); CodeOf(err) != Invalid || !strings.Contains(err.Error(), c[0]) || s != DefaultSettings() {
