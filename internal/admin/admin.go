@@ -38,7 +38,8 @@ func Init(ctx context.Context, addrs []string, spec kv.InitSpec) (created bool, 
 		if kv.CodeOf(err) != kv.Unavailable {
 			break
 		}
-		if cause == nil || ctx.Err() == nil {
+		// A dial can see the deadline pass before ctx does, and would hide the node's reason.
+		if deadline, ok := ctx.Deadline(); cause == nil || ctx.Err() == nil && (!ok || time.Now().Before(deadline)) {
 			cause = err
 		}
 		if pause(ctx) != nil {
