@@ -11,9 +11,10 @@ import (
 
 // The exit statuses of a command.
 const (
-	exitFault  = 1
-	exitUsage  = 2
-	exitFailed = 3
+	exitFault   = 1
+	exitUsage   = 2
+	exitFailed  = 3
+	exitUnknown = 4
 )
 
 const alreadyExists = "the cluster already exists"
@@ -58,7 +59,8 @@ func TestInitAgainChangesNothingEvenOnAWipedNode(t *testing.T) {
 	f.Stop()
 	must(t, f.except(wiped)[0].Restart(f.ctx))
 	f.wipe(wiped)
-	initAgain()
+	// One peer is enough to tell of the cluster, which init then waits in vain to see serve.
+	f.wantFailure(exitUnknown, "the cluster is founded", "init", "--addr", wiped.Addr, "--replicas", "1", "--timeout", "3s")
 	f.Stop()
 	f.wipe(wiped)
 	f.wantFailure(exitFailed, "cannot tell whether the node at", "init", "--addr", wiped.Addr, "--replicas", "1", "--timeout", "2s")
