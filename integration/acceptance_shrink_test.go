@@ -44,32 +44,49 @@ func TestAcceptanceDeletedKeysGiveBackRangesAndSpace(t *testing.T) {
 	l.during(lightRate/2, func() {
 		eachDoomed(func(key string) error { return f.client.Delete(f.ctx, key) })
 		deleted := time.Now()
-		for time.Since(deleted) < limit && (f.userRanges() > rangesBefore/3 || f.diskUsage() > diskBefore/3) {
+		for time.Since(deleted) < limit && (f.userRanges() > rangesBefore/3 || f.diskUsage().data() > diskBefore.data()/3) {
 			time.Sleep(time.Second)
 		}
-		within(t, "until two thirds of the ranges and of the space were gone", time.Since(deleted), limit)
+		within(t, "until two thirds of the ranges and of the data's space were gone", time.Since(deleted), limit)
 		f.awaitStill()
 	})
-	t.Logf("%d MiB of data became %d MiB; ranges went from %d to %d, and the three directories from %d MiB to %d MiB",
-		data/mebibyte, data/10/mebibyte, rangesBefore, f.userRanges(), diskBefore/mebibyte, f.diskUsage()/mebibyte)
+	t.Logf("%d MiB of data became %d MiB; ranges went from %d to %d, and the three directories from %v to %v",
+		data/mebibyte, data/10/mebibyte, rangesBefore, f.userRanges(), diskBefore, f.diskUsage())
 	if got, want := f.run("scan", "--count"), fmt.Sprintln(len(l.keys)); got != want {
 		t.Errorf("%q keys are left, want %q", got, want)
 	}
 	l.audit()
 }
 
-// diskUsage counts the nodes' allocated blocks, as du does.
-func (f *fixture) diskUsage() (bytes int64) {
+// diskUsage counts allocated blocks, as du does.
+type diskUsage struct {
+	total int64
+	// logs are the write-ahead files, a fixed number that are reused whatever the store holds.
+	logs int64
+}
+
+func (d diskUsage) data() int64 { return d.total - d.logs }
+
+func (d diskUsage) String() string {
+	return fmt.Sprintf("%d MiB (%d MiB without the write-ahead files)", d.total/mebibyte, d.data()/mebibyte)
+}
+
+func (f *fixture) diskUsage() (usage diskUsage) {
 	f.t.Helper()
 	for _, node := range f.Nodes {
 		must(f.t, filepath.Walk(node.Dir, func(_ string, info fs.FileInfo, err error) error {
-			if err == nil {
-				bytes += 512 * info.Sys().(*syscall.Stat_t).Blocks
-			} else if !errors.Is(err, fs.ErrNotExist) { // compactions remove files meanwhile
+			if errors.Is(err, fs.ErrNotExist) {
+				return nil // compactions remove files meanwhile
+			} else if err != nil {
 				return err
+			}
+			bytes := 512 * info.Sys().(*syscall.Stat_t).Blocks
+			usage.total += bytes
+			if filepath.Ext(info.Name()) == ".log" {
+				usage.logs += bytes
 			}
 			return nil
 		}))
 	}
-	return bytes
+	return usage
 }
