@@ -80,7 +80,7 @@ func (f *fixture) command(writes ...kv.Request) Command {
 	for _, w := range writes {
 		f.seq++
 		f.stamp++
-		w.Range, w.Epoch = parentID, cmp.Or(w.Epoch, f.state.Descriptor.Epoch)
+		w.Range, w.Epoch = f.state.Descriptor.ID, cmp.Or(w.Epoch, f.state.Descriptor.Epoch)
 		w.Origin = cmp.Or(w.Origin, kv.Origin{Client: 1, Seq: f.seq, Known: c.Stamp})
 		c.Writes = append(c.Writes, &w)
 	}
