@@ -155,8 +155,12 @@ func (h *Host) judgeSplit(r *member, o *order, plan change.Plan) (*change.Comman
 	if plan.Move.To = max(plan.Move.To, o.Node); o.Node != 0 && !desc.VotesOn(o.Node) {
 		plan.Move, err = rebalance.Displace(h.member.catalog, desc, h.Self.ID, o.Node)
 	}
-	if err == nil && plan.Move.From != 0 {
-		err = h.checkMove(r, plan.Move, bytes/2)
+	switch move := plan.Move; {
+	case err != nil || move == kv.Move{}:
+	case move.To == 0 || move.From == 0 && !desc.VotesOn(move.To):
+		err = kv.Errorf(kv.Invalid, "a child goes to a node that has the parent, or in place of one that has")
+	case move.From != 0:
+		err = h.checkMove(r, move, bytes/2)
 	}
 	switch {
 	case plan.Key > desc.Span.Start:

@@ -85,7 +85,7 @@ func (n *Node) takeFrame(ctx context.Context, c *clientStream, messages [][]byte
 				<-c.joinCalls
 			})
 		case l == nil:
-			call.Fail(errUninitialised)
+			call.Fail(n.notServing())
 		case call.Flags&kv.Forward != 0:
 			n.relay(call)
 		default:

@@ -98,16 +98,24 @@ func (j *joiner) listContacts() []string {
 // run asks the contacts to admit the node, until it has a cluster or ctx ends.
 func (j *joiner) run(ctx context.Context) {
 	// A node that gets in at once has no need to say that it waits.
+	log := j.node.config.Logger
 	defer time.AfterFunc(askTimeout, func() {
-		j.node.config.Logger.Info("waiting to join a cluster, or for 'rangekv init'", "addr", j.node.Addr(), "http", j.node.HTTPAddr())
+		log.Info("waiting to join a cluster, or for 'rangekv init'", "addr", j.node.Addr(), "http", j.node.HTTPAddr())
 	}).Stop()
+	// Nodes that start together miss each other at first, which is worth no warning.
+	warnFrom, warned := time.Now().Add(foundWithin), map[string]bool{}
 	for ctx.Err() == nil && j.node.catalog() == nil {
 		for _, addr := range j.listContacts() {
-			if catalog, err := ask[kv.Catalog](ctx, addr, kv.OpJoin, j.node.self); err == nil {
-				if err := j.node.enter(&catalog); err != nil {
-					j.node.config.Logger.Warn("could not join", "through", addr, "error", err)
-				}
-				break
+			catalog, err := ask[kv.Catalog](ctx, addr, kv.OpJoin, j.node.self)
+			if err == nil {
+				err = j.node.enter(&catalog)
+			}
+			if err == nil || ctx.Err() != nil {
+				return
+			}
+			if !warned[addr] && err.Error() != errUninitialised.Error() && time.Now().After(warnFrom) {
+				warned[addr] = true
+				log.Warn("cannot join through a node, and will keep trying", "through", addr, "error", err)
 			}
 		}
 		select {

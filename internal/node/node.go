@@ -5,7 +5,6 @@ import (
 	"context"
 	cryptorand "crypto/rand"
 	"errors"
-	"fmt"
 	"math/rand/v2"
 	"net"
 	"net/http"
@@ -52,12 +51,14 @@ type Node struct {
 	grpc    *grpc.Server
 	http    *http.Server
 
-	failed  chan error
-	broken  atomic.Bool
-	ctx     context.Context
-	cancel  context.CancelFunc
-	workers sync.WaitGroup
-	stop    func() error
+	failed chan error
+	// broken ends, with the cause, when the store fails.
+	broken    context.Context
+	breakDown context.CancelCauseFunc
+	ctx       context.Context
+	cancel    context.CancelFunc
+	workers   sync.WaitGroup
+	stop      func() error
 }
 
 // Start runs a node. One that has no cluster yet waits to be initialised or to join.
@@ -66,12 +67,33 @@ func Start(config Config) (*Node, error) {
 		return nil, err
 	}
 	n := &Node{config: config, failed: make(chan error, 1), relayed: semaphore.NewWeighted(inboxBytes)}
-	listener, httpListener, err := n.open()
-	if err != nil {
+	n.broken, n.breakDown = context.WithCancelCause(context.Background())
+	n.stop = sync.OnceValue(func() error { return n.unlessBroken(n.shutDown) })
+	if err := n.unlessBroken(n.start); err != nil {
 		return nil, err
 	}
+	return n, nil
+}
+
+// unlessBroken waits for work, unless the store fails, which leaves it stuck.
+func (n *Node) unlessBroken(work func() error) error {
+	done := make(chan error, 1)
+	go func() { done <- work() }()
+	select {
+	case err := <-done:
+		return err
+	case <-n.broken.Done():
+		return context.Cause(n.broken)
+	}
+}
+
+func (n *Node) start() error {
+	config := &n.config
+	listener, httpListener, err := n.open()
+	if err != nil {
+		return err
+	}
 	n.ctx, n.cancel = context.WithCancel(context.Background())
-	n.stop = sync.OnceValue(n.shutDown)
 	identity, catalog := host.Identify(n.store, cryptorand.Text())
 	n.self.Token = identity.Token
 	n.metrics, n.peers, n.joiner = newMetrics(n), newPeers(n.self, config.Logger, func() { n.report(ErrDecommissioned) }), &joiner{node: n}
@@ -82,16 +104,16 @@ func Start(config Config) (*Node, error) {
 	n.serve(listener, httpListener)
 	if catalog == nil {
 		n.workers.Go(func() { n.joiner.run(n.ctx) })
-		return n, nil
+		return nil
 	}
 	if self, _ := catalog.NodeWithToken(identity.Token); self.Standing == kv.Removed {
-		return nil, errors.Join(ErrDecommissioned, n.Stop())
+		return errors.Join(ErrDecommissioned, n.Stop())
 	}
 	if err := n.joiner.checkCluster(n.ctx, catalog); err != nil {
-		return nil, errors.Join(err, n.Stop())
+		return errors.Join(err, n.Stop())
 	}
 	n.startHost()
-	return n, nil
+	return nil
 }
 
 // open takes the directory and the ports, or none of them.
@@ -153,6 +175,14 @@ func (n *Node) serve(listener, httpListener net.Listener) {
 // catalog returns the node's catalog, or nil if it has no cluster.
 func (n *Node) catalog() *kv.Catalog { return n.peers.catalog.Load() }
 
+// notServing says why a node has no host yet.
+func (n *Node) notServing() error {
+	if n.catalog() != nil {
+		return kv.Errorf(kv.Unavailable, "the node is starting")
+	}
+	return errUninitialised
+}
+
 // enter makes the node a member of a cluster, unless it is one.
 func (n *Node) enter(catalog *kv.Catalog) error {
 	n.entering.Lock()
@@ -189,7 +219,7 @@ func (n *Node) HTTPAddr() string { return n.httpAddr }
 func (n *Node) Ready() error {
 	l := n.loop.Load()
 	if l == nil {
-		return errUninitialised
+		return n.notServing()
 	}
 	reason, err := inspect(l, (*host.Host).Readiness)
 	return errors.Join(reason, err)
@@ -204,7 +234,7 @@ func (n *Node) Failed() <-chan error { return n.failed }
 
 // fail never returns, since the store's callers would take that for success.
 func (n *Node) fail(err error) {
-	n.broken.Store(true)
+	n.breakDown(err)
 	n.report(err)
 	select {}
 }
@@ -221,9 +251,6 @@ func (n *Node) report(err error) {
 func (n *Node) Stop() error { return n.stop() }
 
 func (n *Node) shutDown() error {
-	if n.broken.Load() {
-		return fmt.Errorf("the node in %s failed, and cannot be closed in order", n.config.Dir)
-	}
 	n.cancel()
 	n.handOver()
 	n.drainGateway()

@@ -16,6 +16,9 @@ const (
 	slowestLink = time.Microsecond
 	// A peer that is down is tried again this often, while there are calls.
 	reviveEvery = 100 * time.Millisecond
+	// A connection that stays silent is made afresh, since after a partition TCP's
+	// own retries are minutes apart. The wait doubles, in case it was only slow.
+	resetAfter = 3 * time.Second
 )
 
 // peer is what the router knows of one address.
@@ -28,6 +31,8 @@ type peer struct {
 	owes      bool
 	owesSince time.Duration
 	pingedAt  time.Duration
+	// resets counts those since it last answered.
+	resets int
 	// calls and bytes count the attempts that it has yet to answer.
 	calls, bytes int
 }
@@ -41,7 +46,7 @@ func (p *peer) expectAnswer(now time.Duration) {
 }
 
 func (p *peer) heard(now time.Duration) {
-	p.down, p.owes, p.owesSince = "", p.calls > 0, now
+	p.down, p.owes, p.owesSince, p.resets = "", p.calls > 0, now, 0
 }
 
 // peers are the seed addresses and the catalog's nodes.
@@ -86,6 +91,9 @@ func (r *Router) watch(now time.Duration) {
 		silence := now - p.owesSince
 		pinged := p.pingedAt > p.owesSince
 		switch {
+		case !p.up() && silence > resetAfter<<min(p.resets, 3):
+			p.owesSince, p.resets = now, p.resets+1
+			r.links.Reset(p.addr)
 		case !p.up():
 			if now-p.pingedAt >= reviveEvery {
 				r.ping(now, p)
@@ -112,7 +120,7 @@ func (r *Router) LinkDown(now time.Duration, addr string, connected bool, cause 
 
 // passOver stops using a peer until it answers, and retries its calls elsewhere.
 func (r *Router) passOver(now time.Duration, p *peer, cause string, delivered bool) {
-	p.down, p.owes, p.pingedAt = cause, false, now
+	p.down, p.owes, p.owesSince, p.pingedAt = cause, false, now, now
 	for _, c := range r.callsWhere(func(c *Call) bool { return c.peer == p }) {
 		c.inDoubt = c.inDoubt || delivered
 		r.retry(now, c, cause, true)

@@ -30,6 +30,8 @@ type Links interface {
 	// Send queues a request, connecting if need be, and keeps none of its
 	// memory. It returns false if the queue is full.
 	Send(addr string, request *kv.Request) bool
+	// Reset breaks the connection to an address, if there is one. LinkDown follows.
+	Reset(addr string)
 	// WakeAt asks for a Tick at the given time, in place of any asked for before.
 	WakeAt(time.Duration)
 }

@@ -14,6 +14,7 @@ import (
 type link struct {
 	addr   string
 	outbox *rpc.Outbox
+	reset  context.CancelFunc
 }
 
 // effects is the session as its router sees it. The router calls it with mu held.
@@ -21,19 +22,26 @@ type effects Session
 
 func (e *effects) WakeAt(at time.Duration) { e.timer.Reset(at - (*Session)(e).now()) }
 
+func (e *effects) Reset(addr string) {
+	if l := e.links[addr]; l != nil {
+		l.reset()
+	}
+}
+
 func (e *effects) Send(addr string, request *kv.Request) bool {
 	l := e.links[addr]
 	if l == nil {
 		if e.ctx.Err() != nil {
 			return false
 		}
-		l = &link{addr: addr, outbox: rpc.NewOutbox(rpc.SmallFirst)}
+		ctx, reset := context.WithCancel(e.ctx)
+		l = &link{addr: addr, outbox: rpc.NewOutbox(rpc.SmallFirst), reset: reset}
 		e.links[addr] = l
 		hello := rpc.Hello{Channel: rpc.ClientChannel}
 		if catalog := e.router.Catalog(); catalog != nil {
 			hello.Cluster = catalog.Cluster
 		}
-		e.workers.Go(func() { (*Session)(e).run(l, hello) })
+		e.workers.Go(func() { (*Session)(e).run(ctx, l, hello) })
 	}
 	if l.outbox.Full() {
 		return false
@@ -43,11 +51,12 @@ func (e *effects) Send(addr string, request *kv.Request) bool {
 }
 
 // run connects a link, and serves it until it breaks.
-func (s *Session) run(l *link, hello rpc.Hello) {
-	conn, err := rpc.Open(s.ctx, s.options.Dial, l.addr, hello)
+func (s *Session) run(ctx context.Context, l *link, hello rpc.Hello) {
+	defer l.reset()
+	conn, err := rpc.Open(ctx, s.options.Dial, l.addr, hello)
 	connected := err == nil
 	if connected {
-		detach := context.AfterFunc(s.ctx, func() { _ = conn.Close() })
+		detach := context.AfterFunc(ctx, func() { _ = conn.Close() })
 		s.workers.Go(func() {
 			_ = l.outbox.Drain(conn) // closing makes the reader report it
 			_ = conn.Close()

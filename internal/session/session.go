@@ -152,7 +152,12 @@ func (s *Session) Do(ctx context.Context, request kv.Request) (kv.Reply, error) 
 // Relay routes a call that arrived with Forward set, and answers it. It does
 // not block.
 func (s *Session) Relay(call *kv.Call) {
-	s.submit(&route.Call{Request: call.Request, Done: func(c *route.Call) { call.Answer(c.Reply) }}, route.RelayTimeout)
+	s.submit(&route.Call{Request: call.Request, Done: func(c *route.Call) {
+		if len(c.Reply.Value) > 0 && call.Op.IsRead() && call.From.Backlogged() {
+			c.Reply = kv.Failure(kv.Errorf(kv.Overloaded, "the client is not taking its replies"))
+		}
+		call.Answer(c.Reply)
+	}}, route.RelayTimeout)
 }
 
 func (s *Session) submit(call *route.Call, timeout time.Duration) {

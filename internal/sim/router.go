@@ -88,6 +88,14 @@ func (r *router) Send(addr string, request *kv.Request) bool {
 	return true
 }
 
+func (r *router) Reset(addr string) {
+	for _, n := range r.cluster.Nodes {
+		if n.Addr == addr {
+			r.disconnect(n)
+		}
+	}
+}
+
 func (r *router) disconnect(n *Node) {
 	if stream := r.conns[n.ID]; stream != nil && stream.process != nil {
 		stream.fail("connection reset")
