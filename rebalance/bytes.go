@@ -2,6 +2,7 @@ package rebalance
 
 import (
 	"cmp"
+	"math"
 	"slices"
 )
 
@@ -15,12 +16,15 @@ const (
 	candidates = 8
 )
 
-// fit says whether a move may take a node past its share.
-type fit bool
+// fit says which moves a sweep may make.
+type fit uint8
 
 const (
-	exactly fit = true
-	loosely fit = false
+	// urgently takes only from nodes that must give something up.
+	urgently fit = iota
+	// exactly takes no node past its share, and loosely may.
+	exactly
+	loosely
 )
 
 // rank lists the nodes that are short of bytes and can take some.
@@ -54,6 +58,7 @@ func (p *planner) rankDomains() {
 // the cluster its share of the bytes and little more.
 func (p *planner) spreadBytes() {
 	p.rank()
+	p.sweepBytes(urgently)
 	p.sweepBytes(exactly)
 	if !slices.ContainsFunc(p.nodes, func(n *node) bool { return n.receives > 0 }) {
 		p.sweepBytes(loosely)
@@ -61,7 +66,7 @@ func (p *planner) spreadBytes() {
 }
 
 func (p *planner) sweepBytes(how fit) {
-	even := !slices.ContainsFunc(p.nodes, func(n *node) bool { return n.able && uneven(n) })
+	even := !slices.ContainsFunc(p.nodes, func(n *node) bool { return n.able && p.uneven(n) && (how != urgently || n.fill() > 1) })
 	for i := 0; i < len(p.Ranges) && len(p.emptiest) > 0 && !even; i++ {
 		r := &p.Ranges[i]
 		if p.stepped[i] || r.Held || !p.canSend(r) {
@@ -75,7 +80,11 @@ func (p *planner) sweepBytes(how fit) {
 	}
 }
 
-func uneven(n *node) bool { return n.fill() > 1+tolerance || n.fill() < 1-tolerance }
+// uneven allows a node one range either way. Otherwise nodes with few ranges
+// would trade small ones among themselves whenever their shares changed.
+func (p *planner) uneven(n *node) bool {
+	return math.Abs(n.bytes-n.share) >= max(tolerance*n.share, p.typical)
+}
 
 // byteMove returns a move of one of the range's replicas that evens bytes out, or nils.
 func (p *planner) byteMove(r *Range, how fit) (from, to *node) {
@@ -87,13 +96,13 @@ func (p *planner) byteMove(r *Range, how fit) (from, to *node) {
 		}
 		// Where load put a leader, bytes leave it.
 		busyLeader := n.ID == r.Leader && p.matters(r)
-		if busyLeader || n.fill() <= 1 || from != nil && n.fill() <= from.fill() {
+		if busyLeader || n.fill() <= 1 || how == urgently && !p.uneven(n) || from != nil && n.fill() <= from.fill() {
 			continue
 		}
 		worth := func(o *node) bool {
 			excess, lack := n.bytes-n.share, o.share-o.bytes
 			return lack > 0 && excess+lack >= worthMoving*size && (how == loosely || min(excess, lack) >= size) &&
-				(uneven(n) || uneven(o)) && p.accepts(r, n, o, limit)
+				(p.uneven(n) || p.uneven(o)) && p.accepts(r, n, o, limit)
 		}
 		top := p.emptiest[:min(candidates, len(p.emptiest))]
 		if i := slices.IndexFunc(top, worth); i >= 0 {

@@ -83,7 +83,10 @@ func (p *planner) mend() {
 			if f <= tooFew {
 				p.plan.Short = append(p.plan.Short, i)
 			}
-			if f != sound && !p.stepped[i] {
+			if f == sound {
+				// Without a quorum, no later phase could change it.
+				p.stepped[i] = p.stepped[i] || !p.hasQuorum(r)
+			} else if !p.stepped[i] {
 				faulty[f] = append(faulty[f], i)
 			}
 		}
@@ -97,17 +100,23 @@ func (p *planner) mend() {
 	p.rank()
 }
 
+func (p *planner) hasQuorum(r *Range) bool {
+	return r.HasQuorum(func(id kv.NodeID) bool { return p.byID[id].up() })
+}
+
 func (p *planner) mendRange(i int) {
 	r := &p.Ranges[i]
 	f, from := p.diagnose(r)
 	wanted := p.wanted(r)
-	if !r.HasQuorum(func(id kv.NodeID) bool { return p.byID[id].up() }) {
+	if !p.hasQuorum(r) {
 		p.unmet(r, f, from, "it has no quorum to change it with")
 		return
 	}
 	acts := f <= tooFew || !p.Settings.RebalancePaused
 	if len(r.Replicas) > wanted {
-		if acts && p.outlivesLoss(r, from) {
+		if !p.outlivesLoss(r, from) {
+			p.unmet(r, f, from, fmt.Sprintf("too few of its other nodes are up to do without node %d", from.ID))
+		} else if acts {
 			p.move(i, from, nil, "%s", p.describe(r, f, from))
 		}
 		return
@@ -127,6 +136,8 @@ func (p *planner) mendRange(i int) {
 	case acts && open > 0 && p.canSend(r):
 		if to := p.best(r, from, limit, func(n *node) float64 { return (n.bytes + p.size(r)) / n.share }); to != nil {
 			p.move(i, from, to, "%s", p.describe(r, f, from))
+		} else if open == able {
+			p.unmet(r, f, from, "it is too large for the room that other nodes have")
 		}
 	}
 }

@@ -25,6 +25,8 @@ type planner struct {
 	stepped []bool
 	// systemReplicas is how many the system range should have.
 	systemReplicas int
+	// typical is the size of the mean range.
+	typical float64
 	// emptiest are the open nodes below their share of bytes, lowest first.
 	emptiest []*node
 }
@@ -87,6 +89,7 @@ func newPlanner(view *View) *planner {
 		total += p.count(i)
 	}
 	p.divide(total)
+	p.typical = total / float64(max(len(view.Ranges), 1)) / float64(view.Settings.Replicas)
 	for _, n := range p.nodes {
 		if n.able = n.staying() && n.State == kv.Live && n.Disk.Fits(n.arriving); n.able {
 			p.able, n.domain.able = p.able+1, n.domain.able+1
