@@ -3,6 +3,7 @@ package integration
 import (
 	"context"
 	"errors"
+	"math/rand/v2"
 	"testing"
 
 	"github.com/rangekv/rangekv/client"
@@ -61,4 +62,25 @@ func TestAFrozenLeaderIsReplacedAndServesNothingStale(t *testing.T) {
 	f.put("key", "new")
 	must(t, frozen.Resume())
 	f.wantValue(captive, "key", "new")
+}
+
+func TestALeaderCutOffFromItsPeersIsReplaced(t *testing.T) {
+	t.Parallel()
+	f := startNodes(t, 3)
+	s := f.foundWithSaboteur(rand.New(rand.NewPCG(rand.Uint64(), 0)), 0)
+	f.put("key", "old")
+	victim := f.leaderOf("key")
+	peers := f.except(victim)
+	s.sever(victim, peers, true, true, func() {
+		f.await("each side to miss the other", func() bool {
+			return f.metric("rangekv_peers_up", victim) == 0 && f.metric("rangekv_peers_up", peers...) == 2
+		})
+		f.put("key", "new")
+		if f.leaderOf("key") == victim {
+			t.Error("it still leads")
+		}
+	})
+	f.lead("key", victim)
+	f.wantValue(f.client, "key", "new")
+	f.check()
 }
