@@ -254,7 +254,7 @@ func (s *script) harm(verb string, args []string) bool {
 	onNodes := map[string]func(*Node){
 		"kill": (*Node).LosePower, "start": (*Node).Start, "power-cycle": (*Node).powerCycle,
 		"pause": (*Node).Pause, "resume": (*Node).Resume, "unstall": (*Node).Unstall,
-		"isolate": func(n *Node) { s.Isolate(n.ID) }, "slow-disk": func(n *Node) { n.DiskDelay = 20 * time.Millisecond },
+		"isolate": func(n *Node) { s.Isolate(n.ID) },
 	}
 	switch verb {
 	case "stall": // NODE LANE
@@ -368,7 +368,7 @@ func (c *Cluster) wantNoRemainsOfSplits() {
 
 func describe(r kv.ReplicaStatus) string {
 	roles := map[kv.Role]string{kv.Learner: "learner-", kv.Incoming: "incoming-", kv.Outgoing: "outgoing-"}
-	_, span, _ := strings.Cut(r.Descriptor.String(), "/")
+	_, span, _ := strings.Cut(r.String(), "/")
 	text := fmt.Sprintf("r%d %s on", r.ID, span)
 	for _, id := range slices.Sorted(slices.Values(r.Nodes())) {
 		replica, _ := r.ReplicaOn(id)
