@@ -86,7 +86,7 @@ func (s *Store) Stage(id kv.RangeID, span kv.Span) *Staging {
 	return st
 }
 
-// SetTruncated, SetShadow and SetTombstone are those of a Batch, made in the
+// SetTruncated is, like SetShadow and SetTombstone, that of a Batch, made in the
 // same step as the ingest. Each may be called once.
 func (st *Staging) SetTruncated(id kv.RangeID, p Position) { st.set(truncatedSpace, id, p.encode()) }
 
