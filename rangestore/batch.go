@@ -2,6 +2,7 @@ package rangestore
 
 import (
 	"bytes"
+	"slices"
 
 	"github.com/cockroachdb/pebble/v2"
 
@@ -20,11 +21,42 @@ type Batch struct {
 	// rows has each key's newest version, so that a hot key is stored once.
 	rows    map[string]Version
 	written []string
+	history unsorted
 	// rowBytes counts what rows will add to batch.
 	rowBytes    int
 	clearedSpan bool
 	key         []byte
 }
+
+// unsorted holds versions, each after its engine key, until they can be added in order.
+type unsorted struct {
+	memory []byte
+	items  []offsets
+}
+
+type offsets struct{ key, value, end int }
+
+// add takes memory with a key appended.
+func (u *unsorted) add(withKey []byte, version Version) {
+	item := offsets{len(u.memory), len(withKey), len(withKey) + version.size()}
+	u.memory, u.items = slices.Grow(withKey, version.size())[:item.end], append(u.items, item)
+	version.encodeTo(u.memory[item.value:])
+}
+
+func (u *unsorted) flush(b *Batch) {
+	slices.SortFunc(u.items, func(x, y offsets) int {
+		return bytes.Compare(u.memory[x.key:x.value], u.memory[y.key:y.value])
+	})
+	for _, item := range u.items {
+		b.set(u.memory[item.key:item.value], u.memory[item.value:item.end])
+	}
+	if u.memory, u.items = u.memory[:0], u.items[:0]; cap(u.memory) > largeBatch {
+		u.memory = nil
+	}
+}
+
+// largeBatch is well under half a memtable, for which Pebble would start a new one.
+const largeBatch = 4 << 20
 
 // NewBatch returns an empty batch.
 func (s *Store) NewBatch() *Batch {
@@ -43,11 +75,13 @@ func (b *Batch) Base() *View {
 }
 
 // Large reports whether the batch should be committed at the next chance.
-// Pebble starts a new memtable for a batch that is a large part of one.
-func (b *Batch) Large() bool { return b.batch.Len()+b.rowBytes >= 4<<20 }
+func (b *Batch) Large() bool { return b.batch.Len()+b.rowBytes+len(b.history.memory) >= largeBatch }
 
 // Commit makes the changes visible and, with sync, durable.
 func (b *Batch) Commit(sync bool) {
+	// A memtable takes keys in order several times faster than at random.
+	slices.Sort(b.written)
+	b.history.flush(b)
 	for _, key := range b.written {
 		b.key = rowKey(b.key[:0], key)
 		if version := b.rows[key]; version.Revision == 0 {
@@ -120,8 +154,7 @@ func (b *Batch) Overwrite(key string, version Version) {
 func (b *Batch) Replace(key string, old, version Version) {
 	bucket := BucketOf(version.Revision)
 	if old.Revision != 0 {
-		b.key = historyKey(b.key[:0], bucket, key, version.Revision)
-		b.setVersion(b.key, old)
+		b.history.add(historyKey(b.history.memory, bucket, key, version.Revision), old)
 	}
 	if version.Deleted {
 		b.key = agedKey(b.key[:0], graveSpace, bucket, key)

@@ -101,6 +101,8 @@ func (r *Replica) Retire() {
 	if r.gate.shut(); r.leader != nil {
 		r.resign()
 	}
+	r.deferred.due = true
+	r.releaseApplies()
 	r.dropSpreadReads()
 	r.env.Redirects = append(r.env.Redirects, r.takeHeld()...)
 	r.group = nil

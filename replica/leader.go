@@ -38,6 +38,8 @@ type leader struct {
 	supportedAt time.Duration
 	// spreadUntil is when gets stop going to followers too.
 	spreadUntil time.Duration
+	// probing is set if Raft may be about to send an empty append to see what a follower has.
+	probing bool
 	// grantStale is set when acks has changed since the gate's grant was made.
 	grantStale bool
 }
@@ -51,6 +53,7 @@ type ack struct {
 func (l *leader) acknowledged(m Message) {
 	old := l.acks[m.Peer]
 	l.acks[m.Peer] = ack{support: max(old.support, m.Support), commit: m.Commit}
+	l.probing = l.probing || m.Raft.GetType() == raftpb.MsgHeartbeatResp || m.Raft.GetReject()
 	l.grantStale = l.grantStale || m.Support > old.support
 }
 

@@ -20,8 +20,10 @@ func (r *Replica) Flush() {
 		r.handleReady(r.group.Ready(), nil)
 	}
 	r.advanceSpreadReads()
+	r.releaseApplies()
 	r.releaseHeld()
 	if r.leader != nil {
+		r.leader.probing = false
 		r.publishGrant()
 	}
 }
@@ -43,14 +45,13 @@ func (r *Replica) handleReady(ready raft.Ready, snapshot *Snapshot) {
 		case raftpb.MsgStorageAppend:
 			r.append(&ready, snapshot, append(votes, m.GetResponses()...))
 		case raftpb.MsgStorageApply:
-			r.applying++
-			r.env.LogBytes += entryBytes(m.GetEntries())
-			r.env.Applies = append(r.env.Applies,
-				&Apply{Replica: r, machine: r.machine, entries: m.GetEntries(), responses: m.GetResponses()})
+			r.deferApply(m)
 		case raftpb.MsgSnap:
 			r.needSnapshot(m)
 		default:
-			r.send(m)
+			if !r.onlyAnnouncesWrites(m) {
+				r.send(m)
+			}
 		}
 	}
 }

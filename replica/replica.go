@@ -25,6 +25,7 @@ type Replica struct {
 	log   raftLog
 	// appending and applying count the effects under way.
 	appending, applying int
+	deferred            deferredApplies
 	// installing is set while one of those replaces the data with a snapshot.
 	installing bool
 
@@ -202,6 +203,7 @@ func (r *Replica) noticeRole() {
 
 // Tick does what has come due. It need be called only while Awake.
 func (r *Replica) Tick() {
+	r.deferred.due = true
 	r.expireHeld()
 	if r.leader != nil {
 		r.tickLeader()
@@ -216,7 +218,7 @@ func (r *Replica) Awake() bool {
 	if r.leader != nil {
 		return r.leader.awake || r.leader.handover != nil || len(r.held.calls) > 0
 	}
-	return len(r.held.calls) > 0 || len(r.spread.asked) > 0 || r.follower.resigned != 0 || r.shouldCampaign()
+	return len(r.held.calls) > 0 || len(r.spread.asked) > 0 || len(r.deferred.applies) > 0 || r.follower.resigned != 0 || r.shouldCampaign()
 }
 
 // PeerChanged notes that support with a node has begun, ended or been

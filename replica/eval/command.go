@@ -1,6 +1,8 @@
 package eval
 
 import (
+	"go.etcd.io/raft/v3/raftpb"
+
 	"github.com/rangekv/rangekv/change"
 	"github.com/rangekv/rangekv/kv"
 )
@@ -48,6 +50,11 @@ func (c *Command) Fences() bool { return c.Kind == Change && c.Change.Fences() }
 func (c *Command) Reconfigures() bool {
 	kind := c.Change.Kind
 	return c.Kind == Change && (kind == change.PlanMove || kind == change.AdvanceMove || kind == change.AbandonMove)
+}
+
+// IsWrite reports whether an entry holds a Write.
+func IsWrite(entry *raftpb.Entry) bool {
+	return entry.GetType() == raftpb.EntryNormal && len(entry.GetData()) > 0 && Kind(entry.GetData()[0]) == Write
 }
 
 // Append encodes the command.
