@@ -74,8 +74,16 @@ func (d Disk) Full() bool { return d.Free < d.reserve()/2 }
 // Exhausted reports whether they must refuse deletes too, which write history.
 func (d Disk) Exhausted() bool { return d.Free < d.reserve()/8 }
 
-// Fits reports whether the node can take more bytes and stay well clear of Filling.
-func (d Disk) Fits(bytes int64) bool { return d.Capacity == 0 || d.Free-bytes >= 2*d.reserve() }
+// Room returns the bytes that the node can take and stay well clear of Filling. It may be negative.
+func (d Disk) Room() int64 {
+	if d.Capacity == 0 {
+		return 1 << 50
+	}
+	return d.Free - 2*d.reserve()
+}
+
+// Fits reports whether the node has Room for more bytes.
+func (d Disk) Fits(bytes int64) bool { return d.Room() >= bytes }
 
 // Pin keeps the versions that a reader needs. A zero Revision releases it.
 type Pin struct {

@@ -103,6 +103,7 @@ func (b *Batch) Commit(sync bool) {
 	}
 	b.store.check(b.batch.Commit(options))
 	b.store.check(b.batch.Close())
+	b.store.memory.committed()
 	b.batch = b.store.db.NewBatch()
 	if b.clearedSpan {
 		b.store.rows.generation.Add(1)

@@ -81,3 +81,17 @@ func (b *Batch) DeleteShadow(id kv.RangeID) { b.delete(rangeKey(nil, shadowSpace
 
 // Shadows yields what SetShadow has stored.
 func (v *View) Shadows() iter.Seq[[]byte] { return v.values(wholeSpace(shadowSpace)) }
+
+// Holdings yields, perhaps more than once, each range of which the store has a
+// log, a catch-up log, retry records, a shadow or a state.
+func (v *View) Holdings(yield func(kv.RangeID) bool) {
+	for _, space := range []byte{catchUpSpace, logSpace, shadowSpace, retrySpace, stateSpace, truncatedSpace} {
+		rest := wholeSpace(space)
+		for it := v.first(rest); it != nil; it = v.first(rest) {
+			id := rangeOf(it.Key())
+			if rest.low = rangeKey(nil, space, id+1); !yield(id) {
+				return
+			}
+		}
+	}
+}

@@ -157,4 +157,5 @@ func (b *Batch) Ingest(st *Staging) {
 	b.Commit(true)
 	b.store.check(b.store.db.Ingest(context.Background(), st.paths))
 	b.store.rows.generation.Add(1)
+	b.store.memory.committed()
 }

@@ -36,6 +36,7 @@ const rowCacheDivisor = 16
 type Store struct {
 	db     *pebble.DB
 	files  vfs.FS
+	memory *MemoryDisk
 	dir    string
 	lock   io.Closer
 	tables sstable.WriterOptions
@@ -50,7 +51,7 @@ type Store struct {
 func Open(dir string, options Options) (*Store, error) {
 	s := &Store{files: vfs.Default, dir: dir, fatal: options.Fatal}
 	if options.Disk != nil {
-		s.files = options.Disk.files
+		s.files, s.memory = options.Disk.files, options.Disk
 	}
 	var err error
 	if s.lock, err = claimDirectory(s.files, dir); err != nil {
@@ -152,7 +153,15 @@ func (l engineLogger) Fatalf(format string, args ...any) {
 
 // MemoryDisk is a filesystem in memory that can lose power.
 type MemoryDisk struct {
-	files *vfs.MemFS
+	// Committed, if set, is called after each commit and ingest, to cut the power in the middle of a job.
+	Committed func()
+	files     *vfs.MemFS
+}
+
+func (d *MemoryDisk) committed() {
+	if d != nil && d.Committed != nil {
+		d.Committed()
+	}
 }
 
 // NewMemoryDisk returns an empty disk.

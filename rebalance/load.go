@@ -47,6 +47,8 @@ func (p *planner) fairShare() float64 {
 // leads reports whether the node may be given leaderships.
 func (n *node) leads() bool { return n.State == kv.Live && n.Standing == kv.Member }
 
+func (n *node) takesLoad() bool { return !n.hot && !n.Unsettled }
+
 // markHot finds the ranges of one hot key each, and adds every range's load to its nodes.
 func (p *planner) markHot() {
 	fair := p.fairShare()
@@ -94,7 +96,7 @@ func (p *planner) spreadLoad() {
 	}
 	for _, n := range p.nodes {
 		switch {
-		case !n.up():
+		case !n.up() || n.Unsettled:
 		case n.hot:
 			p.shedLeaders(n, led[n], fair, "node %d leads a hot key", n.ID)
 		case p.busy(n.load) && n.load.Work > overloaded*fair:
@@ -196,7 +198,7 @@ func (p *planner) shedLeaders(n *node, led []int, fair float64, reason string, a
 func (p *planner) coolestFollower(r *Range) (best *node) {
 	for _, replica := range r.Replicas {
 		n := p.byID[replica.Node]
-		if n.ID != r.Leader && replica.Role == kv.Voter && n.leads() && !n.hot && (best == nil || n.load.Work < best.load.Work) {
+		if n.ID != r.Leader && replica.Role == kv.Voter && n.leads() && n.takesLoad() && (best == nil || n.load.Work < best.load.Work) {
 			best = n
 		}
 	}
@@ -209,12 +211,12 @@ func (p *planner) coolest(r *Range, leader *node) *node {
 		return nil
 	}
 	best := p.best(r, leader, perDomain(len(r.Replicas)), func(n *node) float64 {
-		if n.hot {
+		if !n.takesLoad() {
 			return math.Inf(1)
 		}
 		return n.load.Work
 	})
-	if best == nil || best.hot {
+	if best == nil || !best.takesLoad() {
 		return nil
 	}
 	return best

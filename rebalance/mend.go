@@ -93,8 +93,10 @@ func (p *planner) mend() {
 	}
 	for _, indexes := range faulty {
 		for _, i := range indexes {
+			// A range that cannot be put right still has its load spread.
+			unmet := p.plan.UnmetCount
 			p.mendRange(i)
-			p.stepped[i] = true
+			p.stepped[i] = p.plan.UnmetCount == unmet || !p.hasQuorum(&p.Ranges[i])
 		}
 	}
 	p.rank()

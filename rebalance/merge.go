@@ -17,13 +17,16 @@ const (
 
 // merge joins small, cold neighbours, after bringing them onto the same nodes.
 // The range of a key that has cooled rejoins its left neighbour even if that is
-// busy, since only the right range pauses.
+// busy or large, since only the right range pauses.
 func (p *planner) merge() {
 	planned := 0
 	for i := 1; i < len(p.Ranges); i++ {
 		left, right := &p.Ranges[i-1], &p.Ranges[i]
-		if !right.Cold || !left.Cold && !right.Span.Single() || right.Manual || left.Held || right.Held ||
-			left.Bytes+right.Bytes > p.Settings.RangeMaxBytes/mergeDivisor ||
+		limit := p.Settings.RangeMaxBytes / mergeDivisor
+		if right.Span.Single() {
+			limit = p.Settings.RangeMaxBytes / 20 * 19
+		}
+		if !right.Cold || !left.Cold && !right.Span.Single() || right.Manual || left.Held || right.Held || left.Bytes+right.Bytes > limit ||
 			kv.KeyspaceOf(left.Span.Start) != kv.KeyspaceOf(right.Span.Start) {
 			continue
 		}

@@ -5,12 +5,13 @@ import "github.com/rangekv/rangekv/kv"
 // View is what planning knows of a cluster.
 type View struct {
 	Settings kv.Settings `json:"settings"`
-	// Nodes are in order of ID, and leave out the removed.
+	// Nodes are in order of ID. They leave out the removed, unless a range names one.
 	Nodes []Node `json:"nodes"`
 	// Ranges are in key order.
 	Ranges []Range   `json:"ranges"`
 	Oracle kv.NodeID `json:"oracle"`
-	// Steady is set if the loads have been measured since leaders and boundaries last changed.
+	// Steady is set unless the whole load has just risen or fallen. Nodes report
+	// at different times, so their loads cannot be compared then.
 	Steady bool `json:"steady"`
 	// Calm is set once the whole load has stayed below range.busy_rate for some time.
 	Calm bool `json:"calm"`
@@ -23,6 +24,8 @@ type Node struct {
 	kv.Node
 	State kv.NodeState `json:"state"`
 	Disk  kv.Disk      `json:"disk"`
+	// Unsettled is set while load is on its way to it or from it, and so is not known.
+	Unsettled bool `json:"unsettled,omitempty"`
 	// CopyRate is the bytes a second that its throttle allows now.
 	CopyRate float64 `json:"copy_rate"`
 }

@@ -18,8 +18,12 @@ import (
 const liveLogFactor = 4
 
 // stuckAfter is how long a leader may finish none of its entries before it
-// gives up, although its node is well.
-const stuckAfter = 3 * time.Second
+// gives up, although its node is well. Each byte of them adds slowestByte, or on
+// a slow link it would keep giving up and being sent the same writes again.
+const (
+	stuckAfter  = 3 * time.Second
+	slowestByte = time.Microsecond
+)
 
 // leader is a replica's state for one term in which it leads.
 type leader struct {
@@ -156,7 +160,7 @@ func (r *Replica) tickLeader() {
 	if up {
 		l.supportedAt = now
 	}
-	if now-l.supportedAt > r.env.Settings.Lease || l.queue.proposed > 0 && now-l.queue.progressAt > stuckAfter {
+	if now-l.supportedAt > r.env.Settings.Lease || r.stuck() {
 		r.stepDown() // so that its callers look elsewhere, and its followers may elect another
 		return
 	}
@@ -168,6 +172,11 @@ func (r *Replica) tickLeader() {
 	if l.awake = !up || l.queue.proposed > 0 || r.followerLacks(); l.awake {
 		r.group.Tick()
 	}
+}
+
+func (r *Replica) stuck() bool {
+	q := &r.leader.queue
+	return q.proposed > 0 && r.env.Now-q.progressAt > stuckAfter+time.Duration(r.log.bytesAfter(r.state.Applied.Index))*slowestByte
 }
 
 // followerLacks reports whether a follower that is up lacks an entry, the

@@ -2,7 +2,6 @@ package admin
 
 import (
 	"context"
-	"errors"
 	"slices"
 	"time"
 
@@ -63,9 +62,8 @@ func (a Admin) awaitReplicas(ctx context.Context, all bool) error {
 		}) {
 			return nil
 		}
-		if ended := pause(ctx); ended != nil {
-			return kv.Errorf(kv.UnknownOutcome, "the cluster is founded, but not every node has joined it yet: %v",
-				errors.Join(err, ended))
+		if pause(ctx) != nil {
+			return kv.Errorf(kv.UnknownOutcome, "the cluster exists, but does not serve yet, since some of its nodes are down or starting")
 		}
 	}
 }

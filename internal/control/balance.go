@@ -21,6 +21,10 @@ const (
 	orderLife = 2500 * time.Millisecond
 	// calmAfter keeps a pause in the load from undoing its spread.
 	calmAfter = 30 * time.Second
+	// Once the whole load has changed by loadShift times, every node has had a
+	// whole second of it to report after steadyAfter.
+	loadShift   = 1.5
+	steadyAfter = 1500 * time.Millisecond
 	// A range is warm from this part of range.busy_rate, so merging is far from splitting.
 	warmFraction = 0.1
 	// copiesPerNode is how many replicas a node sends at once, and receives.
@@ -30,9 +34,12 @@ const (
 // balancer is what planning remembers from one pass to the next.
 type balancer struct {
 	plannedAt, busyAt time.Duration
-	planning, hurry   bool
-	plan              *rebalance.Plan
-	dead              map[kv.NodeID]bool
+	// total is the load as of shiftedAt, when it last changed by more than loadShift times.
+	total           float64
+	shiftedAt       time.Duration
+	planning, hurry bool
+	plan            *rebalance.Plan
+	dead            map[kv.NodeID]bool
 	// shortSince has when each range that lacks a replica was first seen to.
 	shortSince map[kv.RangeID]time.Duration
 	stats      Stats
@@ -74,7 +81,8 @@ func (c *Control) report(report kv.Report) (kv.Reply, error) {
 		switch {
 		case !r.Measured:
 			r.Load = entry.last.Load
-		case entry.last.Measured && r.Load.Work > 0:
+		case entry.last.Measured && r.Load.Work < loadShift*entry.last.Load.Work && entry.last.Load.Work < loadShift*r.Load.Work:
+			// Noise is smoothed, and a real change is not.
 			r.Load = r.Load.Plus(entry.last.Load).Times(0.5)
 		}
 		if r.Manual && !entry.desc.Manual {
@@ -102,8 +110,12 @@ func (c *Control) noteLeader(entry *listing, node kv.NodeID, r kv.RangeReport) {
 func (c *Control) view() rebalance.View {
 	b, settings := &c.balancer, c.catalog.Settings
 	view := rebalance.View{
-		Settings: settings, Nodes: c.nodes(), Oracle: c.self, Steady: true, Copies: copiesPerNode,
+		Settings: settings, Nodes: c.nodes(), Oracle: c.self, Copies: copiesPerNode,
 		Ranges: make([]rebalance.Range, 0, c.directory.ranges.Len()),
+	}
+	unsettled, removed := map[kv.NodeID]bool{}, map[kv.NodeID]bool{}
+	for _, node := range c.catalog.Nodes {
+		removed[node.ID] = node.Standing == kv.Removed
 	}
 	total, busy := 0.0, float64(settings.RangeBusyRate)
 	for entry := range c.directory.ranges.Values() {
@@ -119,7 +131,14 @@ func (c *Control) view() rebalance.View {
 		}
 		if total += r.Load.Total(); r.Load.Total() >= warmFraction*busy {
 			entry.warmAt = c.now
-			view.Steady = view.Steady && (r.Load.Total() < busy/4 || last.Measured && !r.Changing)
+		}
+		if r.Load.Total() >= busy/4 && entry.shifting(c.now) {
+			unsettled[entry.leader], unsettled[last.Move.To], unsettled[entry.ordered.To] = true, true, true
+		}
+		for _, replica := range r.Replicas {
+			if removed[replica.Node] {
+				c.recall(&view, replica.Node)
+			}
 		}
 		// A range that has never reported may be of any size.
 		r.Cold = c.now-entry.warmAt >= settings.CoolAfter && entry.leader != 0
@@ -128,8 +147,26 @@ func (c *Control) view() rebalance.View {
 	if total >= busy {
 		b.busyAt = c.now
 	}
-	view.Calm = c.now-b.busyAt >= calmAfter
+	if total > loadShift*b.total || b.total > loadShift*total {
+		b.total, b.shiftedAt = total, c.now
+	}
+	view.Calm, view.Steady = c.now-b.busyAt >= calmAfter, c.now-b.shiftedAt >= steadyAfter
+	for i := range view.Nodes {
+		view.Nodes[i].Unsettled = unsettled[view.Nodes[i].ID]
+	}
 	return view
+}
+
+// shifting reports whether the range's load is being divided, or is changing
+// nodes, or has not been measured since. The copy of a follower changes nothing.
+func (l *listing) shifting(now time.Duration) bool {
+	state, from := l.last.State, l.last.Move.From
+	if now < l.ordered.until {
+		if state, from = kv.Splitting, l.ordered.From; l.ordered.Kind == rebalance.MoveReplica {
+			state = kv.Moving
+		}
+	}
+	return !l.last.Measured || state != kv.Active && (state != kv.Moving || from == l.leader)
 }
 
 // BeginPlan returns a view to plan from, if it is time to. TakePlan must follow.

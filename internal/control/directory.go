@@ -105,6 +105,8 @@ func (c *Control) successor(p *kv.Publication, i int, replaced []*listing) *list
 	if !entry.desc.VotesOn(entry.leader) {
 		entry.leader = 0
 	}
+	// A follower's move leaves the load where it was.
+	entry.last.Measured = p.Kind == kv.Moving && entry.leader != 0 && old.last.Measured
 	for _, old := range replaced {
 		entry.warmAt = max(entry.warmAt, old.warmAt)
 		entry.last.Load = entry.last.Load.Plus(old.last.Load.Times(1 / float64(len(p.Results))))

@@ -107,13 +107,13 @@ func (c *Control) canEmpty(id kv.NodeID) error {
 		return kv.Errorf(kv.Invalid, "rebalance.paused is set")
 	}
 	var staying []kv.Node
-	var room kv.Disk
+	var room int64
 	up := map[kv.NodeID]bool{}
 	for _, node := range view.Nodes {
 		up[node.ID] = node.State == kv.Live || node.State == kv.Stopping
 		if node.ID != id && node.Standing == kv.Member && node.State != kv.Dead {
 			staying = append(staying, node.Node)
-			room = kv.Disk{Free: room.Free + node.Disk.Free, Capacity: room.Capacity + node.Disk.Capacity}
+			room += max(node.Disk.Room(), 0)
 		}
 	}
 	var bytes int64
@@ -129,10 +129,31 @@ func (c *Control) canEmpty(id kv.NodeID) error {
 	if _, err := rebalance.Place(c.catalog, staying); holds && err != nil {
 		return kv.Errorf(kv.Invalid, "without it, %v", err)
 	}
-	if holds && !room.Fits(bytes) {
+	if holds && room < max(bytes, 1) {
 		return kv.Errorf(kv.Invalid, "the other nodes have no room for its %s", humanize.IBytes(uint64(bytes)))
 	}
+	// There may be nodes and room, but not in the failure domains that its ranges need.
+	view.Nodes[slices.IndexFunc(view.Nodes, func(n rebalance.Node) bool { return n.ID == id })].Standing = kv.Leaving
+	for i := range view.Nodes {
+		if view.Nodes[i].State != kv.Dead {
+			view.Nodes[i].State = kv.Live // it is only a matter of time for a node that is restarting
+		}
+	}
+	for _, unmet := range rebalance.Next(view).Unmet {
+		if _, ok := c.directory.byID[unmet.Range].desc.ReplicaOn(id); ok {
+			return kv.Errorf(kv.Invalid, "range %d would be stuck: %s", unmet.Range, unmet.Reason)
+		}
+	}
 	return nil
+}
+
+// recall adds to a view, as dead, a removed node that a range names. A move to
+// it can publish after it was found empty, and is then repaired like any loss.
+func (c *Control) recall(view *rebalance.View, id kv.NodeID) {
+	i, found := slices.BinarySearchFunc(view.Nodes, id, func(n rebalance.Node, id kv.NodeID) int { return int(n.ID) - int(id) })
+	if node, ok := c.catalog.Node(id); !found && ok {
+		view.Nodes = slices.Insert(view.Nodes, i, rebalance.Node{Node: node, State: kv.Dead})
+	}
 }
 
 // watchNodes notes deaths and returns, and removes the leaving nodes that are empty.

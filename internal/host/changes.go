@@ -22,6 +22,7 @@ type changing struct {
 	// proposing is set while one of its entries has yet to apply.
 	proposing bool
 	orders    []*order
+	cancels   []*kv.Call
 	// begunAt and busyAt are when the range was last idle, and last not.
 	begunAt, busyAt time.Duration
 	// copied counts the bytes sent for the change.
@@ -50,6 +51,7 @@ func (h *Host) driveChange(r *member) {
 		for _, o := range c.orders {
 			h.env.Released = append(h.env.Released, o.Call)
 		}
+		h.env.Released = append(h.env.Released, c.cancels...)
 		delete(h.changes, r.ID())
 		c = nil
 	}
@@ -82,6 +84,7 @@ func (h *Host) facts(r *member, c *changing) change.Facts {
 }
 
 func (h *Host) beginChange(r *member, c *changing) {
+	answerCancels(r, c)
 	command := h.serveOrders(r, c)
 	if command == nil && h.tooLarge(r) {
 		command = &change.Command{Kind: change.PlanSplit, Plan: change.Plan{Reason: fmt.Sprintf("it holds %s, and range.max_bytes is %s",

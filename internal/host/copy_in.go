@@ -68,7 +68,7 @@ func (h *Host) acceptOffer(from kv.NodeID, chunk *transfer.Chunk) bool {
 			h.dropIncoming(old) // its sender has given it up
 		}
 	}
-	if len(h.copies.incoming) >= maxCopies || h.claimed(in) || !h.ownDisk().Fits(0) && in.Replaces == 0 {
+	if len(h.copies.incoming) >= maxCopies || h.claimed(in) || !h.hasRoomFor(in) {
 		return false
 	}
 	h.copies.incoming = append(h.copies.incoming, in)
@@ -77,6 +77,14 @@ func (h *Host) acceptOffer(from kv.NodeID, chunk *transfer.Chunk) bool {
 		return func() { h.stored(in) }
 	})
 	return true
+}
+
+// hasRoomFor is stricter with a replica that is new than with one that a quorum counts on.
+func (h *Host) hasRoomFor(in *incoming) bool {
+	if in.replica != nil && in.State.Descriptor.VotesOn(h.Self.ID) {
+		return !h.ownDisk().Full()
+	}
+	return h.ownDisk().Fits(0)
 }
 
 // aim works out what a snapshot would replace, and reports whether it is wanted.

@@ -74,7 +74,18 @@ func (h *Host) cancel(r *member, call *kv.Call) {
 	case !c.driver.Cancel(&r.State().Range):
 		call.Fail(kv.Errorf(kv.Refused, "the change of range %d is too far on to cancel, and is about to end", r.ID()))
 	default:
-		call.Answer(kv.Reply{})
+		c.cancels = append(c.cancels, call)
+	}
+}
+
+// answerCancels answers once the range is idle, since a step that was in flight may have won.
+func answerCancels(r *member, c *changing) {
+	for _, call := range take(&c.cancels) {
+		if c.driver.Failure != "" {
+			call.Answer(kv.Reply{})
+		} else {
+			call.Fail(kv.Errorf(kv.Refused, "the change of range %d ended before it could be cancelled", r.ID()))
+		}
 	}
 }
 

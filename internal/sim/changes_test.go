@@ -122,8 +122,9 @@ func TestAPauseInTheLoadUndoesNoSplit(t *testing.T) {
 	load(20 * time.Second)
 	expect(c, "the load has split its range", userRanges() > 1, true)
 
+	changes := len(c.events("split", "merge", "move"))
 	c.Run(6 * time.Second)
 	load(6 * time.Second)
-	expect(c, "merges after the pause", len(c.events("merge")), 0)
+	expect(c, "changes, after the pause", len(c.events("split", "merge", "move")), changes)
 	c.RunUntil("the ranges merge once the load has gone for good", func() bool { return userRanges() == 1 })
 }

@@ -65,18 +65,26 @@ func (c *Cluster) Describe() string {
 	return text.String()
 }
 
-const settlePoll = 200 * time.Millisecond
+const (
+	settlePoll = 200 * time.Millisecond
+	// restFor is longer than a new leader of the system range waits before it plans.
+	restFor = 4 * time.Second
+)
 
-// CheckSettled runs until no range has work left, and then fails the test
+// CheckSettled runs until the rebalancer rests and no range has work left, and then fails the test
 // unless the directory tiles the keys and every range's replicas are equal.
 // Every node must be up, or gone for good.
 func (c *Cluster) CheckSettled() {
 	c.t.Helper()
 	client := c.NewClient()
 	var directory []kv.Route
-	for deadline := c.now + patience; ; c.Run(c.Between(0, settlePoll)) {
+	for deadline, changedAt := c.now+patience, c.now; ; c.Run(c.Between(0, settlePoll)) {
+		before := directory
 		directory = client.Do(kv.Request{Op: kv.OpLookup, Key: kv.SystemKeyspace.Key("")}).Routes
-		if c.settled(directory) && c.placed(client, directory) {
+		if !slices.EqualFunc(before, directory, func(a, b kv.Route) bool { return a.ID == b.ID && a.Epoch == b.Epoch }) {
+			changedAt = c.now
+		}
+		if c.now-changedAt >= restFor && c.settled(directory) && c.placed(client, directory) {
 			break
 		}
 		if c.now > deadline {
@@ -110,14 +118,14 @@ func (c *Cluster) settled(directory []kv.Route) bool {
 		}
 	}
 	for _, n := range c.Nodes {
-		if listed -= len(n.Replicas()); n.Up() && n.strayBytes() > 0 {
+		if listed -= len(n.Replicas()); n.Up() && n.hasStrays() {
 			return false
 		}
 	}
 	return listed == 0
 }
 
-// placed reports whether each range meets the rule on failure domains, or is reported.
+// placed reports whether each range has its replicas where they belong, or is reported.
 func (c *Cluster) placed(client *Client, directory []kv.Route) bool {
 	overview, err := kv.ParseJSON[kv.Overview](client.Do(kv.Request{Op: kv.OpOverview}).Value)
 	c.must(err)
@@ -125,23 +133,35 @@ func (c *Cluster) placed(client *Client, directory []kv.Route) bool {
 	return c.settled(directory) && !slices.ContainsFunc(directory, func(route kv.Route) bool {
 		_, fatal := overview.Catalog.FatalDomain(route.Voters(), settings.Survive)
 		reported := slices.ContainsFunc(overview.Unmet, func(u kv.Unmet) bool { return u.Range == route.ID })
-		return (fatal || len(route.Voters()) < int(settings.Replicas)) && !reported && !settings.RebalancePaused
+		leaving := slices.ContainsFunc(route.Voters(), func(id kv.NodeID) bool {
+			node, _ := overview.Catalog.Node(id)
+			return node.Standing != kv.Member
+		})
+		count := len(route.Voters()) - int(settings.Replicas)
+		return (fatal || leaving || count < 0 || count > 0 && route.ID != kv.SystemRange) && !reported && !settings.RebalancePaused
 	})
 }
 
-// strayBytes counts what the node stores of keys that none of its replicas own.
-func (n *Node) strayBytes() (bytes int) {
+// hasStrays reports whether the node stores keys that none of its replicas own,
+// or anything of a range that it has no replica of.
+func (n *Node) hasStrays() bool {
 	view := n.Store.View()
 	defer view.Close()
+	for id := range view.Holdings {
+		if !slices.ContainsFunc(n.Replicas(), func(r kv.ReplicaStatus) bool { return r.ID == id }) {
+			return true
+		}
+	}
 	from := kv.SystemKeyspace.Key("")
 	for _, r := range append(n.Replicas(), kv.ReplicaStatus{Route: kv.Route{Descriptor: kv.Descriptor{Span: kv.KeyspaceID(1<<30).Span("", "")}}}) {
 		if gap := (kv.Span{Start: from, End: r.Span.Start}); !gap.Empty() {
-			chunk, _ := view.DumpSpan(gap).Next(1)
-			bytes += len(chunk)
+			if chunk, _ := view.DumpSpan(gap).Next(1); len(chunk) > 0 {
+				return true
+			}
 		}
 		from = r.Span.End
 	}
-	return bytes
+	return false
 }
 
 // State returns a range's replicated state as it is in the node's store.

@@ -258,13 +258,33 @@ func (p *process) Run(lane host.Lane, job host.Job) {
 	p.after(p.cluster.Between(0, p.DiskDelay), func() {
 		if p.stalled[lane] {
 			p.heldJobs[lane] = append(p.heldJobs[lane], job)
-		} else if done := job(); p.cluster.happens(p.failing) {
-			p.LosePower()
-			p.cluster.After(100*time.Millisecond, p.Start)
-		} else if done != nil {
+		} else if p.cluster.happens(p.failing) {
+			p.failDuring(job)
+		} else if done := job(); done != nil {
 			p.after(p.cluster.Between(0, p.DiskDelay/4), func() { p.post(done) })
 		}
 	})
+}
+
+// failDuring ends the process at one of a job's commits, as an error from the
+// disk does. What had been written by then, but not synced, may survive or not.
+func (p *process) failDuring(job host.Job) {
+	c := p.cluster
+	var remains *rangestore.MemoryDisk
+	p.disk.Committed = func() {
+		if c.Rand.IntN(2) == 0 {
+			if p.disk.Committed = nil; c.Rand.IntN(2) == 0 {
+				p.Store.NewBatch().Commit(true)
+			}
+			remains = p.disk.AfterPowerLoss()
+		}
+	}
+	job()
+	p.disk.Committed = nil
+	if p.LosePower(); remains != nil {
+		p.disk = remains
+	}
+	c.After(100*time.Millisecond, p.Start)
 }
 
 func (p *process) Halt(err error) {
@@ -280,7 +300,8 @@ func (p *process) take(call *kv.Call) {
 		p.relay.submit(&route.Call{Request: call.Request, Done: func(c *route.Call) { call.Answer(c.Reply) }}, route.RelayTimeout)
 		return
 	}
-	call.From = checkedCaller{Caller: call.From, node: p.Node, request: &call.Request}
+	owner, _ := p.cluster.watchdog.newest.Find(call.Point())
+	call.From = checkedCaller{Caller: call.From, node: p.Node, request: &call.Request, owner: owner.ID}
 	for _, call := range p.Host.Intake(p.clock.at(p.cluster.now), []*kv.Call{call}) {
 		p.post(func() { p.Host.Submit(call) })
 	}

@@ -110,13 +110,15 @@ type checkedCaller struct {
 	kv.Caller
 	node    *Node
 	request *kv.Request
+	// owner is the range that had the key when the request arrived, if any had.
+	owner kv.RangeID
 }
 
 func (k checkedCaller) Reply(reply kv.Reply) {
 	c, request := k.node.cluster, k.request
 	if reply.Code == kv.OK && (request.Op.IsRead() || request.Op.IsWrite()) {
 		desc, known := c.watchdog.seen[rangeEpoch{request.Range, request.Epoch}]
-		if _, holds := desc.ReplicaOn(k.node.ID); !known || !holds || !request.RoutedBy(&desc) {
+		if _, holds := desc.ReplicaOn(k.node.ID); !known || !holds || !request.RoutedBy(&desc) || k.owner != 0 && k.owner != desc.ID {
 			c.Failf("node %d evaluated %q for range %d at epoch %d, which is %v", k.node.ID, request.Key, request.Range, request.Epoch, desc.Replicas)
 		}
 	}
