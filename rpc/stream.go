@@ -28,6 +28,9 @@ const (
 	readBufferBytes = 64 << 10
 	keptBufferBytes = 1 << 20
 	smallFrameBytes = 4 << 10
+	// creditBytes is the most memory that a header alone can claim. A longer
+	// message gets more as it arrives.
+	creditBytes = 2 << 20
 )
 
 // Order says whether a stream may reorder messages.
@@ -222,7 +225,12 @@ func (in *Inbox) fill(b []byte, size int) ([]byte, error) {
 	if len(b)+size > in.limit {
 		return nil, fmt.Errorf("a message of %d bytes is over the limit of %d", len(b)+size, in.limit)
 	}
-	b = append(b, make([]byte, size)...)
-	_, err := io.ReadFull(in.r, b[len(b)-size:])
-	return b, err
+	for size > 0 {
+		step := min(size, max(creditBytes, 7*len(b)))
+		b, size = append(b, make([]byte, step)...), size-step
+		if _, err := io.ReadFull(in.r, b[len(b)-step:]); err != nil {
+			return b, err
+		}
+	}
+	return b, nil
 }
