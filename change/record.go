@@ -146,7 +146,7 @@ func DecodeRecord(d *kv.Decoder) Record {
 	r.Plan, r.Captured, r.LastCaught, r.CaughtBytes = DecodePlan(d), d.Usage(), d.Uint(), d.Int()
 	p := &r.Publication
 	p.Kind, p.Move, p.Reason = kv.RangeState(d.Uint()), decodeMove(d), d.OwnedText()
-	for n := d.Count(); n > 0 && d.More(); n-- {
+	for n := d.Count(); n > 0 && !d.Failed(); n-- {
 		p.Results, p.Bytes = append(p.Results, d.Descriptor()), append(p.Bytes, d.Int())
 	}
 	merging := r.Phase == MergePlanned || r.Phase == MergeAborted || r.Phase == Frozen

@@ -51,6 +51,9 @@ func NewDecoder(b []byte) Decoder { return Decoder{rest: b} }
 // Fail marks the input as malformed.
 func (d *Decoder) Fail() { d.rest, d.failed = nil, true }
 
+// Failed reports whether there has been a fault, after which a list should grow no more.
+func (d *Decoder) Failed() bool { return d.failed }
+
 // More reports whether input remains.
 func (d *Decoder) More() bool { return len(d.rest) > 0 }
 

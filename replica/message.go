@@ -69,7 +69,7 @@ func DecodeMessage(d *kv.Decoder) Message {
 	if context := d.Bytes(); len(context) > 0 {
 		w.Context = context
 	}
-	for n := d.Count(); n > 0 && d.More(); n-- {
+	for n := d.Count(); n > 0 && !d.Failed(); n-- {
 		e := &wireEntry{index: w.index + 1 + uint64(len(w.Entries)), term: d.Uint(), kind: raftpb.EntryType(d.Uint())}
 		e.Index, e.Term, e.Type, e.Data = &e.index, &e.term, &e.kind, d.Bytes()
 		w.Entries = append(w.Entries, &e.Entry)
