@@ -42,6 +42,7 @@ func startCommand() *cobra.Command {
 	flags.StringVar((*string)(&config.Locality), "locality", "", "where the node is, as in `zone=a,rack=1`")
 	flags.Float64Var(&config.Weight, "weight", 1, "the node's share of the work, relative to the others'")
 	flags.BoolVar(&config.Insecure, "insecure", false, "allow addresses other than loopback, with no encryption or authentication")
+	flags.Var((*memoryFlag)(&config.MaxDisk), "max-disk", "the most of its volume to use, as in 100GiB (default: all of it)")
 	memory.add(cmd)
 	cobra.CheckErr(cmd.MarkFlagRequired("dir"))
 	return cmd
