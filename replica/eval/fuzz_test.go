@@ -1,0 +1,44 @@
+package eval
+
+import (
+	"testing"
+
+	"github.com/rangekv/rangekv/change"
+	"github.com/rangekv/rangekv/kv"
+	"github.com/rangekv/rangekv/rangestore"
+)
+
+func FuzzCatchUpRecord(f *testing.F) {
+	start := Shadow{Child: childID, Span: kv.DefaultKeyspace.Span("m", ""), Frontier: 7}
+	header := func(previous uint64, birth bool) []byte {
+		return kv.AppendBool(kv.AppendUint(kv.AppendUint(nil, uint64(9)), previous), birth)
+	}
+	version := rangestore.Version{Revision: firstRev, Value: []byte("value")}
+	child := State{Range: change.Range{Descriptor: kv.Descriptor{ID: childID, Span: start.Span, Replicas: []kv.Replica{{ID: 1, Node: 1}}}}}
+	retries := &retryTable{clients: map[kv.ClientID]*clientRetries{}}
+	retries.add(kv.Origin{Client: 1, Seq: 2}, firstRev, Result{Revision: firstRev})
+	f.Add(appendEffect(appendEffect(header(7, false), stored("pear"), version), stored("plum"), rangestore.Version{Deleted: true}))
+	f.Add(appendEffect(header(7, false), stored("apple"), version))
+	f.Add(appendEffect(header(6, false), stored("pear"), version))
+	f.Add(appendBirth(header(7, true), &child, retries))
+	f.Fuzz(func(t *testing.T, record []byte) {
+		node, shadow := newFixture(t), start
+		born := shadow.Replay(node.batch, [][]byte{record})
+		node.batch.Commit(false)
+		view := node.store.View()
+		defer view.Close()
+		outside, _ := view.DumpSpan(kv.DefaultKeyspace.Span("", "m")).Next(1)
+		expect(t, "bytes written outside the child", len(outside), 0)
+		if born != nil {
+			loaded, _ := LoadState(view, childID)
+			expect(t, "the child's span", loaded.Descriptor.Span, start.Span)
+			expect(t, "shadows left", len(LoadShadows(view)), 0)
+			return
+		}
+		expect(t, "the stored shadow", LoadShadows(view), []Shadow{shadow})
+		inside, _ := view.DumpSpan(start.Span).Next(1)
+		if shadow.Frontier < start.Frontier || shadow.Frontier == start.Frontier && len(inside) > 0 {
+			t.Errorf("the frontier went from %d to %d, and %q was written", start.Frontier, shadow.Frontier, inside)
+		}
+	})
+}
