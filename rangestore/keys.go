@@ -22,12 +22,12 @@ const (
 	tombstoneSpace = 'x' // range: the highest replica ID that may never be here again
 )
 
-// Bucket is a period of about 17 seconds. History is filed under the bucket in
+// Bucket is a period of about 4 seconds. History is filed under the bucket in
 // which it was replaced, so that it is written in roughly key order, stays out
 // of the way of the newest versions, and goes with one range deletion.
 type Bucket uint32
 
-const bucketShift = 34
+const bucketShift = 32
 
 // BucketOf returns the bucket of a revision.
 func BucketOf(r kv.Revision) Bucket { return Bucket(r >> bucketShift) }

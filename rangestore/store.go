@@ -30,7 +30,7 @@ type Options struct {
 }
 
 // rowCacheDivisor gives the part of the cache that holds rows.
-const rowCacheDivisor = 16
+const rowCacheDivisor = 8
 
 // Store is one node's data. It is safe for concurrent use.
 type Store struct {
@@ -79,7 +79,7 @@ func (s *Store) engineOptions(options Options) *pebble.Options {
 		// overwritten, before they are ever flushed.
 		MemTableSize:                uint64(min(max(options.CacheBytes/8, 256<<10), 64<<20)),
 		MemTableStopWritesThreshold: 4,
-		L0CompactionThreshold:       2,
+		L0CompactionThreshold:       4,
 		L0StopWritesThreshold:       200,
 		LBaseMaxBytes:               256 << 20,
 		CompactionConcurrencyRange:  func() (int, int) { return 1, max(1, runtime.GOMAXPROCS(0)/2) },
@@ -90,8 +90,24 @@ func (s *Store) engineOptions(options Options) *pebble.Options {
 	}
 	engine.Levels[0].FilterPolicy = bloom.FilterPolicy(10)
 	engine.TargetFileSizes[0] = 8 << 20
+	engine.Experimental.SpanPolicyFunc = tableBoundary
 	engine.EnsureDefaults()
 	return engine
+}
+
+// tableBoundary ends tables where history begins and between its buckets. A
+// bucket's tables then overlap few others, and are seldom rewritten before they
+// are dropped, however often the rows and logs beside them are.
+func tableBoundary(start []byte) (policy pebble.SpanPolicy, end []byte, err error) {
+	switch {
+	case len(start) == 0 || start[0] < historySpace:
+		end = []byte{historySpace}
+	case start[0] == historySpace && len(start) >= bucketPrefixBytes:
+		end = []byte(kv.PrefixEnd(string(start[:bucketPrefixBytes])))
+	case start[0] == historySpace:
+		end = []byte{historySpace + 1}
+	}
+	return policy, end, nil
 }
 
 // Close releases the directory. Nothing may be using the store.
