@@ -49,6 +49,7 @@ const (
 type Outbox struct {
 	order  Order
 	queued atomic.Int64
+	pool   *Pool
 
 	mu     sync.Mutex
 	work   sync.Cond
@@ -65,8 +66,31 @@ func NewOutbox(order Order) *Outbox {
 	return o
 }
 
+// Pool bounds the backlogs of many outboxes together. Once it is spent, each may
+// still hold a little, so that those whose readers keep up carry on.
+type Pool struct {
+	Bytes  int64
+	queued atomic.Int64
+}
+
+// NewOutbox returns an empty outbox that draws on the pool.
+func (p *Pool) NewOutbox(order Order) *Outbox {
+	o := NewOutbox(order)
+	o.pool = p
+	return o
+}
+
+func (o *Outbox) count(bytes int) {
+	if o.queued.Add(int64(bytes)); o.pool != nil {
+		o.pool.queued.Add(int64(bytes))
+	}
+}
+
 // Full reports whether the sender should hold back. Send itself never refuses.
-func (o *Outbox) Full() bool { return o.queued.Load() >= MaxQueuedBytes }
+func (o *Outbox) Full() bool {
+	queued := o.queued.Load()
+	return queued >= MaxQueuedBytes || queued >= pieceBytes && o.pool != nil && o.pool.queued.Load() >= o.pool.Bytes
+}
 
 // Send queues the message that encode appends, without blocking. After Close
 // it does nothing.
@@ -81,10 +105,10 @@ func (o *Outbox) Send(encode func([]byte) []byte) {
 	message := o.frame[start+headerBytes:]
 	if o.order == SmallFirst && len(message) > 2*pieceBytes {
 		o.large, o.frame = append(o.large, message), o.frame[:start:start]
-		o.queued.Add(int64(len(message)))
+		o.count(len(message))
 	} else {
 		binary.BigEndian.PutUint32(o.frame[start:], uint32(len(message)))
-		o.queued.Add(int64(headerBytes + len(message)))
+		o.count(headerBytes + len(message))
 	}
 	if start == 0 {
 		o.work.Signal()
@@ -114,7 +138,10 @@ func (o *Outbox) Close() {
 
 // Drain writes frames to w until the outbox is closed or a write fails.
 func (o *Outbox) Drain(w io.Writer) error {
-	defer o.Close()
+	defer func() {
+		o.Close()
+		o.count(-int(o.queued.Load()))
+	}()
 	var spare []byte
 	for {
 		frame, piece, queued := o.take(spare)
@@ -130,7 +157,7 @@ func (o *Outbox) Drain(w io.Writer) error {
 		if err != nil {
 			return err
 		}
-		o.queued.Add(-int64(queued))
+		o.count(-queued)
 		if spare = frame[:0]; cap(spare) > keptBufferBytes {
 			spare = nil
 		}

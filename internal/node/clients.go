@@ -49,7 +49,7 @@ func (c *clientStream) Backlogged() bool { return c.outbox.Full() }
 
 func (n *Node) serveClient(conn *rpc.Conn) {
 	ctx, cancel := context.WithCancel(context.Background())
-	c := &clientStream{outbox: rpc.NewOutbox(rpc.SmallFirst), joinCalls: make(chan struct{}, maxJoinCalls)}
+	c := &clientStream{outbox: n.replies.NewOutbox(rpc.SmallFirst), joinCalls: make(chan struct{}, maxJoinCalls)}
 	c.workers.Go(func() {
 		_ = c.outbox.Drain(conn) // closing ends the read below
 		_ = conn.Close()

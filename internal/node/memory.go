@@ -6,6 +6,8 @@ import (
 	"runtime/debug"
 
 	"github.com/KimMachineGun/automemlimit/memlimit"
+
+	"github.com/rangekv/rangekv/rangestore"
 )
 
 // MinMemory is the smallest budget of a node.
@@ -31,6 +33,6 @@ func TuneRuntime(memory int64) {
 	// of times a second. Counting this as live spaces the collections out.
 	ballast = make([]byte, min(memory/16, 64<<20))
 	if os.Getenv("GOMEMLIMIT") == "" {
-		debug.SetMemoryLimit(memory + int64(len(ballast)))
+		debug.SetMemoryLimit(memory - rangestore.OffHeapBytes(cacheBytes(memory)) + int64(len(ballast)))
 	}
 }

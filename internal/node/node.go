@@ -44,7 +44,8 @@ type Node struct {
 	loop     atomic.Pointer[loop]
 	entering sync.Mutex
 
-	port *rpc.Port
+	port    *rpc.Port
+	replies rpc.Pool
 	// session serves the gateway, and carries the calls that relayed has room for.
 	session *session.Session
 	relayed *semaphore.Weighted
@@ -67,6 +68,7 @@ func Start(config Config) (*Node, error) {
 		return nil, err
 	}
 	n := &Node{config: config, failed: make(chan error, 1), relayed: semaphore.NewWeighted(inboxBytes)}
+	n.replies.Bytes = int64(queueBytes(config.Memory))
 	n.broken, n.breakDown = context.WithCancelCause(context.Background())
 	n.stop = sync.OnceValue(func() error { return n.unlessBroken(n.shutDown) })
 	if err := n.unlessBroken(n.start); err != nil {
