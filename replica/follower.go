@@ -25,6 +25,9 @@ type follower struct {
 	// contact is whoever sent the last message. An empty replica knows no one else.
 	contact kv.Replica
 
+	// summons is the leader's word to take over, kept until all that is committed has applied.
+	summons *Message
+
 	campaignAt time.Duration
 	campaigns  int
 	// resigned is the term that this replica last led in, until it finds another leader.
@@ -63,6 +66,11 @@ func (r *Replica) stepFromLeader(m Message) {
 	f, term := &r.follower, m.Raft.GetTerm()
 	number := r.env.Support.Peer(m.Peer).Given(r.env.Now)
 	if number == 0 || len(m.Raft.GetEntries()) > 0 && r.swamped() {
+		return
+	}
+	if m.Raft.GetType() == raftpb.MsgTimeoutNow && r.group.BasicStatus().GetCommit() > r.state.Applied.Index {
+		// Raft ignores it if one of those entries changes the group, as in a move it does.
+		f.summons, r.deferred.due = &m, true
 		return
 	}
 	next := promise{node: m.Peer, term: term, number: number}

@@ -5,6 +5,7 @@ import (
 
 	"go.etcd.io/raft/v3/raftpb"
 
+	"github.com/rangekv/rangekv/change"
 	"github.com/rangekv/rangekv/replica/eval"
 )
 
@@ -45,5 +46,5 @@ func (r *Replica) releaseApplies() {
 func (r *Replica) onlyAnnouncesWrites(m *raftpb.Message) bool {
 	l := r.leader
 	return m.GetType() == raftpb.MsgApp && len(m.GetEntries()) == 0 && r.Ready() && !l.probing && l.handover == nil &&
-		!r.gate.spread.Load() && l.queue.lastInFlight(func(b *batch) bool { return b.command.Kind != eval.Write }) == nil
+		r.state.Change.Phase == change.None && !r.gate.spread.Load() && l.queue.lastInFlight(func(b *batch) bool { return b.command.Kind != eval.Write }) == nil
 }

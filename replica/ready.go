@@ -128,6 +128,10 @@ func (r *Replica) Applied(a *Apply) {
 	if len(a.Groups) > 0 {
 		r.regroup(old, a.Groups)
 	}
+	if summons := r.follower.summons; summons != nil {
+		r.follower.summons = nil
+		r.stepFromLeader(*summons)
+	}
 	r.truncateLog()
 }
 

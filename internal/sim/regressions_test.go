@@ -64,3 +64,18 @@ func TestALoneVoterLearnsItsLostCommitIndexFromARefusal(t *testing.T) {
 	expect(c, "the key", client.Get(key), "old")
 	c.CheckSettled()
 }
+
+func TestMovingALeadersReplicaHoldsNoWriteUp(t *testing.T) {
+	t.Parallel()
+	c := New(t, Options{Seed: 1, Nodes: 4, Settings: map[string]string{"rebalance.paused": "true"}})
+	client := c.NewClient()
+	client.Lead(Key(key), 1)
+	// The new replica hears that it is to lead before it has applied its own promotion.
+	c.Node(4).DiskDelay = 5 * time.Millisecond
+	move := client.Start(kv.Request{Op: kv.OpMove, Key: Key(key), Value: kv.JSON(kv.Order{Move: kv.Move{From: 1, To: 4}})})
+	for !move.Done || c.Leader(Key(key)) != c.Node(4) {
+		began := c.Now()
+		client.Put(key, "new")
+		expect(c, "a write waited over 100 ms", c.Now()-began > 100*time.Millisecond, false)
+	}
+}
