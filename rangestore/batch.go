@@ -50,7 +50,7 @@ func (u *unsorted) flush(b *Batch) {
 	for _, item := range u.items {
 		b.set(u.memory[item.key:item.value], u.memory[item.value:item.end])
 	}
-	if u.memory, u.items = u.memory[:0], u.items[:0]; cap(u.memory) > largeBatch {
+	if u.memory, u.items = u.memory[:0], u.items[:0]; cap(u.memory) > 2*largeBatch {
 		u.memory = nil
 	}
 }
@@ -60,7 +60,8 @@ const largeBatch = 4 << 20
 
 // NewBatch returns an empty batch.
 func (s *Store) NewBatch() *Batch {
-	return &Batch{store: s, batch: s.db.NewBatch(), rows: map[string]Version{}}
+	// Touching fresh memory costs more than copying large values into it does.
+	return &Batch{store: s, batch: s.db.NewBatch(pebble.WithMaxRetainedSizeBytes(2 * largeBatch)), rows: map[string]Version{}}
 }
 
 // Store returns the store that the batch is for.
@@ -102,9 +103,8 @@ func (b *Batch) Commit(sync bool) {
 		}
 	}
 	b.store.check(b.batch.Commit(options))
-	b.store.check(b.batch.Close())
 	b.store.memory.committed()
-	b.batch = b.store.db.NewBatch()
+	b.batch.Reset()
 	if b.clearedSpan {
 		b.store.rows.generation.Add(1)
 	}
@@ -120,7 +120,10 @@ func (b *Batch) set(key, value []byte) { b.store.check(b.batch.Set(key, value, n
 
 func (b *Batch) delete(key []byte) { b.store.check(b.batch.Delete(key, nil)) }
 
-func (b *Batch) clear(part bounds) { b.store.check(b.batch.DeleteRange(part.low, part.high, nil)) }
+func (b *Batch) clear(part bounds) {
+	b.store.check(b.batch.DeleteRange(part.low, part.high, nil))
+	b.store.cleared.Store(true)
+}
 
 func (b *Batch) setVersion(key []byte, version Version) {
 	op := b.batch.SetDeferred(len(key), version.size())

@@ -42,8 +42,10 @@ type Store struct {
 	tables sstable.WriterOptions
 	fatal  func(error)
 	rows   rowCache
-	staged atomic.Uint64
-	pinned sync.Map // of *View
+	// cleared is set if a range of keys has been deleted since the last Reclaim.
+	cleared atomic.Bool
+	staged  atomic.Uint64
+	pinned  sync.Map // of *View
 }
 
 // Open opens the store in dir, making it if dir is empty or missing. It leaves

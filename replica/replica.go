@@ -134,6 +134,9 @@ func (r *Replica) HasData() bool { return r.machine != nil }
 // must not change it.
 func (r *Replica) State() *eval.State { return &r.state }
 
+// LogBytes returns the size of the log.
+func (r *Replica) LogBytes() int64 { return r.log.bytesAfter(0) }
+
 // Gate returns the way in for reads on other goroutines.
 func (r *Replica) Gate() *Gate { return &r.gate }
 

@@ -24,19 +24,21 @@ type Offer struct {
 	From, To kv.ReplicaID
 	// Term is the sender's, and Truncated the index after which it has the log.
 	Term, Truncated uint64
-	State           eval.State
+	// Relief is set if the copy is to take load off a busy leader.
+	Relief bool
+	State  eval.State
 }
 
 // Append encodes the offer.
 func (o *Offer) Append(b []byte) []byte {
 	b = kv.AppendUint(kv.AppendUint(kv.AppendUint(kv.AppendUint(b, o.From), o.To), o.Term), o.Truncated)
-	return kv.AppendBytes(b, o.State.Append(nil))
+	return kv.AppendBytes(kv.AppendBool(b, o.Relief), o.State.Append(nil))
 }
 
 // DecodeOffer reads an offer that outlives the input.
 func DecodeOffer(b []byte) (Offer, error) {
 	d := kv.NewDecoder(b)
-	o := Offer{From: kv.ReplicaID(d.Uint()), To: kv.ReplicaID(d.Uint()), Term: d.Uint(), Truncated: d.Uint()}
+	o := Offer{From: kv.ReplicaID(d.Uint()), To: kv.ReplicaID(d.Uint()), Term: d.Uint(), Truncated: d.Uint(), Relief: d.Bool()}
 	state := d.Bytes()
 	if err := d.Finish(); err != nil {
 		return o, err

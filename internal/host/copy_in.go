@@ -41,7 +41,7 @@ func (h *Host) takeChunk(from kv.NodeID, chunk *transfer.Chunk) {
 	case transfer.Acknowledge:
 		h.sendChunkAck(from, in.receiver.Ack())
 	case transfer.Store:
-		h.copies.throttle.Spend(len(chunk.Data))
+		h.copies.spend(&in.Offer, chunk)
 		h.storeChunk(in, chunk)
 	default:
 	}

@@ -64,6 +64,8 @@ func (h *Host) sendChild(r *member, c *changing, token uint64) {
 }
 
 func (h *Host) queueCopy(out *outgoing) {
+	out.offer.Relief = out.from.State().Change.Move == kv.Move{From: h.Self.ID, To: out.to} &&
+		out.from.Status().Load.Total() >= float64(h.env.Settings.RangeBusyRate)
 	h.copies.waiting = append(h.copies.waiting, out)
 	h.startCopies()
 }
@@ -135,7 +137,7 @@ func (h *Host) stepOutgoing(out *outgoing, step transfer.Step) {
 		}
 	case transfer.Send:
 		chunk := out.sender.Chunk()
-		c.throttle.Spend(len(chunk.Data))
+		c.spend(&out.offer, chunk)
 		h.Counters.SnapshotBytes.Add(uint64(len(chunk.Data)))
 		h.Driver.Send(out.to, rpc.BulkChannel, func(b []byte) []byte { return chunk.Append(append(b, chunkKind)) })
 	case transfer.Succeed, transfer.Fail:
@@ -182,6 +184,23 @@ func (h *Host) tickCopies() {
 	}
 	h.startCopies()
 	h.tickIncoming()
+}
+
+// involve reports whether a copy is on its way to or from a node.
+func (c *copies) involve(node kv.NodeID) bool {
+	return slices.ContainsFunc(c.outgoing, func(out *outgoing) bool { return out.to == node }) ||
+		slices.ContainsFunc(c.incoming, func(in *incoming) bool { return in.Sender == node })
+}
+
+// spend counts a chunk against the throttle. A copy that relieves a busy leader
+// is what will make requests faster, so it may go several times as fast.
+func (c *copies) spend(offer *replica.Offer, chunk *transfer.Chunk) {
+	const reliefFactor = 8
+	if bytes := len(chunk.Data); offer.Relief {
+		c.throttle.Spend(bytes / reliefFactor)
+	} else {
+		c.throttle.Spend(bytes)
+	}
 }
 
 // backlog estimates the bytes that are yet to be sent.

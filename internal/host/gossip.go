@@ -5,6 +5,7 @@ import (
 
 	"github.com/rangekv/rangekv/internal/liveness"
 	"github.com/rangekv/rangekv/internal/oracle"
+	"github.com/rangekv/rangekv/internal/transfer"
 	"github.com/rangekv/rangekv/internal/upkeep"
 	"github.com/rangekv/rangekv/kv"
 	"github.com/rangekv/rangekv/rpc"
@@ -30,12 +31,13 @@ type heartbeat struct {
 	mark           upkeep.Mark
 	room           room
 	age, yourAge   uint64
+	pace           transfer.Pace
 }
 
 func (m *heartbeat) append(b []byte) []byte {
 	b = kv.AppendUint(kv.AppendInt(m.Append(append(b, heartbeatKind)), m.wall), m.catalogVersion)
 	b = kv.AppendUint(kv.AppendUint(m.system.Append(b), m.mark.Now), m.mark.Pinned)
-	b = kv.AppendUint(kv.AppendUint(b, m.age), m.yourAge)
+	b = kv.AppendUint(kv.AppendUint(kv.AppendUint(b, m.age), m.yourAge), m.pace)
 	return kv.AppendUint(kv.AppendInt(kv.AppendInt(b, m.room.disk.Free), m.room.disk.Capacity), m.room.copyRate)
 }
 
@@ -43,7 +45,7 @@ func decodeHeartbeat(d *kv.Decoder) heartbeat {
 	return heartbeat{
 		Heartbeat: liveness.DecodeHeartbeat(d), wall: d.Int(), catalogVersion: d.Uint(), system: d.Route(),
 		mark: upkeep.Mark{Now: kv.Revision(d.Uint()), Pinned: kv.Revision(d.Uint())},
-		age:  d.Uint(), yourAge: d.Uint(),
+		age:  d.Uint(), yourAge: d.Uint(), pace: transfer.Pace(d.Uint()),
 		room: room{disk: kv.Disk{Free: d.Int(), Capacity: d.Int()}, copyRate: d.Uint()},
 	}
 }
@@ -63,7 +65,7 @@ func (h *Host) beat() {
 		m := heartbeat{
 			Heartbeat: h.env.Support.Heartbeat(now, peer), wall: h.wall,
 			catalogVersion: h.member.newest.Version, system: g.system, mark: g.mark, room: h.rooms.of[h.Self.ID],
-			age: h.ages.of[h.Self.ID], yourAge: h.ages.of[peer.ID],
+			age: h.ages.of[h.Self.ID], yourAge: h.ages.of[peer.ID], pace: h.copies.throttle.Pace(),
 		}
 		h.Driver.Send(peer.ID, rpc.DataChannel, func(b []byte) []byte { return append(b, pingKind) })
 		h.Driver.Send(peer.ID, rpc.BeatChannel, m.append)
@@ -79,6 +81,7 @@ func (h *Host) takeHeartbeat(peer *liveness.Peer, m heartbeat) {
 	}
 	h.gossip.clock.Observe(h.env.Now, peer.ID, m.wall)
 	h.rooms.set(peer.ID, m.room)
+	h.copies.throttle.Notice(m.pace, h.copies.involve(peer.ID))
 	h.learnSystem(m.system)
 	h.learnMark(m.mark)
 	if m.catalogVersion < h.member.catalog.Version {

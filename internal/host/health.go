@@ -55,6 +55,7 @@ func (c *Counters) count(calls []*kv.Call) {
 type Gauges struct {
 	Replicas, Leaders, Awake int
 	Usage                    kv.Usage
+	LogBytes                 int64
 	QueuedBytes              int
 	PeersUp                  int
 	// Elections counts the terms won since the start.
@@ -75,7 +76,7 @@ func (h *Host) Gauges() Gauges {
 		g.Rebalancer = new(h.system.control.Stats())
 	}
 	for r := range h.replicas.bySpan.Values() {
-		g.Replicas++
+		g.Replicas, g.LogBytes = g.Replicas+1, g.LogBytes+r.LogBytes()
 		g.Usage = g.Usage.Plus(r.State().Usage)
 		if r.Term() != 0 {
 			g.Leaders++

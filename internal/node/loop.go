@@ -18,8 +18,11 @@ import (
 // it they stop reading, which pushes back through TCP.
 const inboxBytes = 2 * rpc.MaxMessageBytes
 
-// diskEvery is how often free space is looked at.
-const diskEvery = 250 * time.Millisecond
+// diskEvery is how often free space is looked at, and reclaimEvery how often garbage is.
+const (
+	diskEvery    = 250 * time.Millisecond
+	reclaimEvery = 15 * time.Second
+)
 
 // loop is the goroutine that owns a host, and the workers that run its jobs.
 // It is the host's Driver.
@@ -55,6 +58,7 @@ func startLoop(config host.Config, n *Node) *loop {
 	l.workers.Go(l.run)
 	l.workers.Go(l.tick)
 	l.workers.Go(func() { l.watchDisk(n.config.MaxDisk) })
+	l.workers.Go(l.reclaimDisk)
 	return l
 }
 
@@ -107,6 +111,19 @@ func (l *loop) watchDisk(limit int64) {
 		select {
 		case <-l.ctx.Done():
 		case <-time.After(diskEvery):
+		}
+	}
+}
+
+func (l *loop) reclaimDisk() {
+	for {
+		select {
+		case <-l.ctx.Done():
+			return
+		case <-time.After(reclaimEvery):
+		}
+		if gauges, err := inspect(l, (*host.Host).Gauges); err == nil {
+			l.host.Store.Reclaim(l.ctx, gauges.Usage, gauges.LogBytes)
 		}
 	}
 }

@@ -15,7 +15,7 @@ import (
 
 // timedFrames is how many of a stream's frames there are to each request that
 // is timed. Timing them all would cost a tenth of a get.
-const timedFrames = 8
+const timedFrames = 2
 
 var (
 	opNames   = map[kv.Op]string{kv.OpGet: "get", kv.OpScan: "scan", kv.OpPut: "put", kv.OpDelete: "delete", kv.OpIncr: "incr"}

@@ -1,11 +1,14 @@
 package transfer
 
-import "time"
+import (
+	"cmp"
+	"time"
+)
 
 const (
 	// Rates are bytes a second. Repair must end some time, so there is a floor.
 	minRate   = 4 << 20
-	firstRate = 32 << 20
+	firstRate = 8 << 20
 	maxRate   = 1 << 30
 
 	// The rate is adjusted once in each period, by how requests fared in it.
@@ -31,8 +34,34 @@ type Throttle struct {
 	copied   float64
 	latency  time.Duration
 	requests int
+	// others is the highest pace that Notice was given.
+	others Pace
+	pace   Pace
 	// resting is the mean latency with no copies, in seconds, or zero.
 	resting float64
+}
+
+// Pace is how a node's copies are going.
+type Pace uint8
+
+// The paces.
+const (
+	Resting Pace = iota
+	Copying
+	// Straining means that its requests are slower for it.
+	Straining
+)
+
+// Pace returns how the last period went, for other nodes to Notice.
+func (t *Throttle) Pace() Pace { return t.pace }
+
+// Notice takes another node's pace. While any copies, latency here is not at
+// rest either. And a node that has no requests yet must spare its sender's.
+func (t *Throttle) Notice(pace Pace, partner bool) {
+	if !partner {
+		pace = min(pace, Copying)
+	}
+	t.others = max(t.others, pace)
 }
 
 // NewThrottle returns a throttle that has seen no request.
@@ -62,32 +91,33 @@ func (t *Throttle) Tick(now, latency time.Duration, requests int) {
 	t.tickedAt, t.latency, t.requests = now, t.latency+latency, t.requests+requests
 	if now-t.periodAt >= period {
 		t.adjust(t.copied / (now - t.periodAt).Seconds())
-		t.periodAt, t.copied, t.latency, t.requests = now, 0, 0, 0
+		t.periodAt, t.copied, t.latency, t.requests, t.others = now, 0, 0, 0, Resting
 	}
 }
 
 func (t *Throttle) adjust(used float64) {
-	// The rate grows only while it is what holds copies back.
-	limiting := used > t.rate/2
-	if t.requests < fewestRequests {
-		if limiting {
-			t.rate = min(2*t.rate, maxRate)
-		}
-		return
+	timed, growth := t.requests >= fewestRequests, 2.0
+	mean := t.latency.Seconds() / float64(max(t.requests, 1))
+	if timed {
+		t.resting, growth = cmp.Or(t.resting, mean), 1.15
 	}
-	switch mean := t.latency.Seconds() / float64(t.requests); {
-	case t.resting == 0:
-		t.resting = mean
+	slow := timed && mean > strained*t.resting
+	if t.pace = Copying; slow {
+		t.pace = Straining
+	}
+	switch {
 	case used == 0:
-		t.resting += (mean - t.resting) / 4
-		t.rate = min(t.rate, firstRate) // the next copy starts gently
-	case mean <= strained*t.resting && limiting:
-		t.rate = min(1.15*t.rate, maxRate)
-	case mean <= strained*t.resting:
-	case t.rate > minRate:
-		t.rate = max(0.6*min(t.rate, 2*used), minRate)
-	default:
+		if t.pace = Resting; timed && t.others == Resting {
+			t.resting += (mean - t.resting) / 4
+			t.rate = min(t.rate, firstRate) // the next copy starts gently
+		}
+	case slow && t.rate == minRate:
 		// If requests are slow even now, the load itself has changed.
 		t.resting += (mean - t.resting) / 32
+	case slow || t.others == Straining:
+		t.rate = max(0.6*min(t.rate, 2*used), minRate)
+	case used > t.rate/2:
+		// The rate grows only while it is what holds copies back.
+		t.rate = min(growth*t.rate, maxRate)
 	}
 }
