@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/rangekv/rangekv/kv"
+	"github.com/rangekv/rangekv/split"
 )
 
 const (
@@ -20,6 +21,9 @@ const (
 	// is down to cooledKey times.
 	hotKey    = 0.75
 	cooledKey = 0.4
+
+	// followerPart is what a write costs a follower, against what it costs the leader.
+	followerPart = 0.75
 
 	// smallCluster is the most ranges whose leaders gather at the oracle.
 	smallCluster = 32
@@ -81,7 +85,7 @@ func (p *planner) markHot() {
 // cluster that is idle, or evenly loaded, is never shredded.
 func (p *planner) spreadLoad() {
 	if p.Calm && len(p.Ranges) <= smallCluster {
-		p.gather()
+		p.gather("the cluster is lightly loaded")
 		return
 	}
 	if !p.Steady {
@@ -94,6 +98,13 @@ func (p *planner) spreadLoad() {
 			led[p.byID[r.Leader]] = append(led[p.byID[r.Leader]], i)
 		}
 	}
+	// Between the two thresholds leaders stay as they are, so that noise moves none.
+	if gathered := p.gatheredLoad(); gathered <= overloaded+margin/2 {
+		if gathered <= overloaded {
+			p.gather("the load is writes, which every node applies wherever they are led")
+		}
+		return
+	}
 	for _, n := range p.nodes {
 		switch {
 		case !n.up() || n.Unsettled:
@@ -105,13 +116,33 @@ func (p *planner) spreadLoad() {
 	}
 }
 
-// gather saves each write of a small, calm cluster two hops.
-func (p *planner) gather() {
+// gatheredLoad returns how many times the mean work a node would have if it led
+// every range, counting what followers do. That is low only if every node holds
+// every range and the load is nearly all writes. Spreading those relieves no
+// node much, and has each sync and send its own small batches.
+func (p *planner) gatheredLoad() float64 {
+	nodes := len(p.nodes)
+	if len(p.Ranges) > smallCluster || int64(nodes) > p.Settings.Replicas || len(p.plan.Hot) > 0 {
+		return math.Inf(1)
+	}
+	var total kv.Load
+	for i := range p.Ranges {
+		total = total.Plus(p.Ranges[i].Load)
+	}
+	if !p.busy(total) {
+		return math.Inf(1)
+	}
+	follower := min(total.Writes*split.WriteWork, total.Work) * followerPart
+	return total.Work * float64(nodes) / (total.Work + follower*float64(nodes-1))
+}
+
+// gather saves each write of a small cluster two hops.
+func (p *planner) gather(why string) {
 	oracle := p.node(p.Oracle)
 	for i := range p.Ranges {
 		r := &p.Ranges[i]
 		if !p.stepped[i] && !r.Held && r.Leader != 0 && r.Leader != p.Oracle && oracle != nil && oracle.leads() && r.VotesOn(p.Oracle) {
-			p.moveLeader(i, oracle, "the cluster is lightly loaded, and node %d has the oracle", p.Oracle)
+			p.moveLeader(i, oracle, "%s, and node %d has the oracle", why, p.Oracle)
 		}
 	}
 }
