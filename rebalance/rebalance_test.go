@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"github.com/rangekv/rangekv/kv"
+	"github.com/rangekv/rangekv/split"
 )
 
 // viewOf has three nodes, the first of which leads every range.
@@ -23,6 +24,16 @@ func viewOf(loads ...float64) View {
 	return view
 }
 
+// writing turns a part of each range's gets into writes.
+func writing(part float64) func(*View) {
+	return func(v *View) {
+		for i, r := range v.Ranges {
+			reads, writes := r.Load.Reads*(1-part), r.Load.Reads*part
+			v.Ranges[i].Load = kv.Load{Reads: reads, Writes: writes, Work: reads + writes*split.WriteWork}
+		}
+	}
+}
+
 func TestLeadersGoWhereTheyShould(t *testing.T) {
 	for name, c := range map[string]struct {
 		loads  []float64
@@ -30,6 +41,8 @@ func TestLeadersGoWhereTheyShould(t *testing.T) {
 		want   []kv.NodeID
 	}{
 		"busy":              {[]float64{100, 100, 100}, func(*View) {}, []kv.NodeID{2, 3, 1}},
+		"all writes":        {[]float64{100, 100, 100}, writing(1), []kv.NodeID{3, 3, 3}},
+		"half writes":       {[]float64{100, 100, 100}, writing(0.5), []kv.NodeID{2, 3, 1}},
 		"not busy":          {[]float64{30, 30, 30}, func(*View) {}, []kv.NodeID{1, 1, 1}},
 		"one hot range":     {[]float64{1000, 0}, func(*View) {}, []kv.NodeID{1, 1}},
 		"one held":          {[]float64{100, 100, 100}, func(v *View) { v.Ranges[0].Held = true }, []kv.NodeID{1, 2, 3}},
