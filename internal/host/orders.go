@@ -134,7 +134,7 @@ func (h *Host) judge(r *member, o *order) (*change.Command, error) {
 	desc, plan := &r.State().Descriptor, change.Plan{Reason: o.Reason, Move: o.Move}
 	switch o.Op {
 	case kv.OpMove:
-		if _, holds := desc.ReplicaOn(o.Move.From); !holds && (o.Move.To == 0 || desc.VotesOn(o.Move.To)) {
+		if _, holds := desc.ReplicaOn(o.Move.From); !holds && (o.To == 0 || desc.VotesOn(o.To)) {
 			return nil, nil
 		}
 		err := h.checkMove(r, o.Move, r.State().Usage.Bytes)

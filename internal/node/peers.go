@@ -178,7 +178,7 @@ func (ps *peers) carry(p *peer, l *link, conn *rpc.Conn) {
 	// Nothing comes this way, so a read ends only with the connection or the deadline.
 	for heard := p.beats.Load(); ; {
 		_ = conn.SetReadDeadline(time.Now().Add(redialSilent))
-		_, err := conn.Conn.Read(make([]byte, 1))
+		_, err := conn.Read(make([]byte, 1))
 		before := heard
 		if heard = p.beats.Load(); !errors.Is(err, os.ErrDeadlineExceeded) || heard == before {
 			break
