@@ -60,7 +60,7 @@ func TestInitAgainChangesNothingEvenOnAWipedNode(t *testing.T) {
 	must(t, f.except(wiped)[0].Restart(f.ctx))
 	f.wipe(wiped)
 	// One peer is enough to tell of the cluster, which init then waits in vain to see serve.
-	f.wantFailure(exitUnknown, "the cluster is founded", "init", "--addr", wiped.Addr, "--replicas", "1", "--timeout", "3s")
+	f.wantFailure(exitUnknown, "the cluster exists", "init", "--addr", wiped.Addr, "--replicas", "1", "--timeout", "3s")
 	f.Stop()
 	f.wipe(wiped)
 	f.wantFailure(exitFailed, "cannot tell whether the node at", "init", "--addr", wiped.Addr, "--replicas", "1", "--timeout", "2s")
