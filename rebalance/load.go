@@ -12,7 +12,7 @@ import (
 const (
 	// Work leaves a node that has more than overloaded times the mean, until it
 	// has at most relieved times. The gap keeps noise from moving it.
-	overloaded = 1.25
+	overloaded = 1.35
 	relieved   = 1.05
 	// margin, as a part of the mean, is how much better off a move must leave things.
 	margin = 0.1
@@ -24,6 +24,8 @@ const (
 
 	// followerPart is what a write costs a follower, against what it costs the leader.
 	followerPart = 0.75
+	// gatherBelow is the gatheredLoad up to which leaders are better together.
+	gatherBelow = 1.25
 
 	// smallCluster is the most ranges whose leaders gather at the oracle.
 	smallCluster = 32
@@ -99,8 +101,8 @@ func (p *planner) spreadLoad() {
 		}
 	}
 	// Between the two thresholds leaders stay as they are, so that noise moves none.
-	if gathered := p.gatheredLoad(); gathered <= overloaded+margin/2 {
-		if gathered <= overloaded {
+	if gathered := p.gatheredLoad(); gathered <= gatherBelow+margin/2 {
+		if gathered <= gatherBelow {
 			p.gather("the load is writes, which every node applies wherever they are led")
 		}
 		return
@@ -259,6 +261,10 @@ func (p *planner) splitLoad(i int, n, newcomer *node, fair float64) {
 	r := &p.Ranges[i]
 	parts := max(math.Round(r.Load.Work/fair), 2)
 	step := Step{Kind: Split, Order: kv.Order{Share: math.Floor(parts/2) / parts}}
+	if r.Load.Work < 1.5*fair {
+		// Half of such a range would only overload the node that took it.
+		step.Share = min(step.Share, (n.load.Work-fair)/r.Load.Work)
+	}
 	child := &Range{Descriptor: r.Descriptor, Leader: r.Leader, Bytes: int64(float64(r.Bytes) * step.Share), Load: r.Load.Times(step.Share)}
 	to := p.coolestFollower(r)
 	// A copy is worth it to a node that is clearly cooler, or that is short of bytes anyway.

@@ -215,6 +215,9 @@ func (r *Replica) Tick() {
 	}
 }
 
+// Stirred reports whether Raft has something to do at the next Flush.
+func (r *Replica) Stirred() bool { return r.group.HasReady() }
+
 // Awake reports whether the replica has something unfinished. One that is not
 // costs nothing until a call, a message or PeerChanged comes.
 func (r *Replica) Awake() bool {
@@ -225,7 +228,7 @@ func (r *Replica) Awake() bool {
 }
 
 // PeerChanged notes that support with a node has begun, ended or been
-// renumbered, and reports whether that concerns this replica.
+// renumbered, and reports whether this replica should get a Tick for it.
 func (r *Replica) PeerChanged(node kv.NodeID) bool {
 	peer, ok := r.state.Descriptor.ReplicaOn(node)
 	switch {
@@ -239,7 +242,6 @@ func (r *Replica) PeerChanged(node kv.NodeID) bool {
 	default:
 		r.reconsiderLeader()
 	}
-	r.Tick()
 	return true
 }
 

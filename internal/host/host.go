@@ -133,12 +133,7 @@ func (h *Host) Tick() {
 	h.watchDisk()
 	h.beat()
 	h.noticeSupport()
-	for _, r := range h.replicas.takeAwake() {
-		if !r.retired {
-			r.Tick()
-			h.replicas.touch(r)
-		}
-	}
+	h.replicas.tick()
 	h.tickSystem()
 	h.tickChanges()
 	h.tickCopies()

@@ -113,11 +113,30 @@ func (s *replicaSet) wake(m *member) {
 	}
 }
 
-func (s *replicaSet) takeAwake() []*member {
-	for _, m := range s.awake {
-		m.awake = false
+// A tick goes to at most maxTicked replicas, and ends once maxStirred of them
+// have begun an election or a round of heartbeats. Thousands of those at once
+// would hold the loop up for longer than a lease, and so start them all again.
+const (
+	maxTicked  = 2048
+	maxStirred = 48
+)
+
+// tick ticks the system range, and then the replicas that have been awake the longest.
+func (s *replicaSet) tick() {
+	if system := s.byID[kv.SystemRange]; system != nil && system.awake {
+		system.Tick()
+		s.touch(system)
 	}
-	return take(&s.awake)
+	for ticked, stirred := 0, 0; len(s.awake) > 0 && ticked < maxTicked && stirred < maxStirred; ticked++ {
+		m := s.awake[0]
+		if s.awake[0], s.awake, m.awake = nil, s.awake[1:], false; m.retired {
+			continue
+		}
+		if m.Tick(); m.Stirred() {
+			stirred++
+		}
+		s.touch(m)
+	}
 }
 
 func (h *Host) loadReplicas() {
@@ -186,7 +205,7 @@ func (h *Host) noticeSupport() {
 		h.logSupport(peer)
 		for _, r := range h.replicas.list {
 			if r.PeerChanged(peer.ID) {
-				h.replicas.touch(r)
+				h.replicas.wake(r)
 			}
 		}
 	}
