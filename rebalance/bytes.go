@@ -67,9 +67,10 @@ func (p *planner) spreadBytes() {
 
 func (p *planner) sweepBytes(how fit) {
 	even := !slices.ContainsFunc(p.nodes, func(n *node) bool { return n.able && p.uneven(n) && (how != urgently || n.fill() > 1) })
+	fair := p.fairShare()
 	for i := 0; i < len(p.Ranges) && len(p.emptiest) > 0 && !even; i++ {
 		r := &p.Ranges[i]
-		if p.stepped[i] || r.Held || !p.canSend(r) {
+		if p.stepped[i] || r.Held || !p.canSend(r) || p.awaitsRelief(r, fair) {
 			continue
 		}
 		if from, to := p.byteMove(r, how); to != nil {

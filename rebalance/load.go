@@ -38,6 +38,13 @@ func (p *planner) busy(load kv.Load) bool { return load.Total() >= float64(p.Set
 // matters reports whether the range has load enough for its leader's place to count.
 func (p *planner) matters(r *Range) bool { return p.busy(r.Load.Times(4)) }
 
+// awaitsRelief reports whether a range may soon have to split or move for its
+// load. A range makes one change at a time, so a slow copy would hold that up.
+func (p *planner) awaitsRelief(r *Range, fair float64) bool {
+	leader := p.byID[r.Leader]
+	return p.matters(r) && (!p.Steady || leader.Unsettled || leader.load.Work > overloaded*fair)
+}
+
 // fairShare returns the work that each node would have if it were spread evenly.
 func (p *planner) fairShare() float64 {
 	total, nodes := 0.0, 0
