@@ -13,7 +13,8 @@ import (
 const (
 	spreadNodes = 5
 	// Load is watched for watchSpan, and ranges must be still for the last stillSpan of it.
-	watchSpan, stillSpan = 30 * time.Second, 10 * time.Second
+	// Once load is spread, bytes even out at the throttle's pace. Ranges must be still after that.
+	watchSpan, stillSpan = 80 * time.Second, 30 * time.Second
 	mostRangesPerNode    = 8
 )
 
