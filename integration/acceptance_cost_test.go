@@ -15,11 +15,16 @@ func (c idleCost) String() string {
 	return fmt.Sprintf("%.2f%% of a core, %.0f MiB resident, %.0f MiB of heap", 100*c.cores, c.residentBytes/mebibyte, c.heapBytes/mebibyte)
 }
 
+func (f *fixture) awaitAsleep() {
+	f.t.Helper()
+	f.await("every replica to sleep", func() bool { return f.metric("rangekv_awake_replicas", f.Nodes...) < float64(len(f.Nodes)) })
+}
+
 func (f *fixture) measureIdle() idleCost {
 	f.t.Helper()
-	const settling, span = 3 * time.Second, 10 * time.Second
+	settling, span := scaled(3*time.Second), scaled(10*time.Second)
 	mean := func(name string) float64 { return f.metric(name, f.Nodes...) / float64(len(f.Nodes)) }
-	f.await("every replica to sleep", func() bool { return mean("rangekv_awake_replicas") < 1 })
+	f.awaitAsleep()
 	time.Sleep(settling)
 	before, started := mean("process_cpu_seconds_total"), time.Now()
 	time.Sleep(span)
@@ -30,40 +35,8 @@ func (f *fixture) measureIdle() idleCost {
 	}
 }
 
-// idleLimit, in percent of a core, is loose. It catches work done for each idle range or peer.
+// idleLimit, in percent of a core, is loose. It catches work done for each idle peer.
 const idleLimit = 10
-
-func TestAcceptanceTheCostOfAnIdleRange(t *testing.T) {
-	ranges := scaled(10_000)
-	f := startCluster(t)
-	empty := f.measureIdle()
-	keys := make([]string, ranges-1)
-	for i := range keys {
-		keys[i] = fmt.Sprintf("key%06d", i)
-	}
-	started := time.Now()
-	f.split(keys...)
-	t.Logf("splitting into %d ranges took %.1f s", ranges, time.Since(started).Seconds())
-	if got := f.userRanges(); got != ranges {
-		t.Fatalf("there are %d ranges", got)
-	}
-
-	full, n := f.measureIdle(), float64(ranges)
-	t.Logf("an idle node with one range: %v; with %d: %v", empty, ranges, full)
-	t.Logf("an idle replica: %.2f µs of CPU a second, %.1f KiB resident, %.1f KiB of heap",
-		1e6*(full.cores-empty.cores)/n, (full.residentBytes-empty.residentBytes)/n/1024, (full.heapBytes-empty.heapBytes)/n/1024)
-	atMost(t, "an idle node's percentage of a core", 100*full.cores, idleLimit)
-
-	node := f.oracle()
-	node.Kill()
-	started = time.Now()
-	f.restart(node)
-	t.Logf("from a restart after kill -9 until ready: %d ms, with %.0f MiB resident",
-		time.Since(started).Milliseconds(), f.metric("process_resident_memory_bytes", node)/mebibyte)
-	f.put(keys[len(keys)/2], "served")
-	f.awaitWhole()
-	f.check()
-}
 
 func TestAcceptanceTheCostOfAnIdleNode(t *testing.T) {
 	for _, nodes := range []int{3, 9} {

@@ -13,11 +13,11 @@ const mebibyte = 1 << 20
 
 var shrink = flag.Int("shrink", 1, "divide the sizes of the measurements by this, to try them out")
 
-func scaled(size int) int { return size / *shrink }
+func scaled[T int | time.Duration](size T) T { return size / T(*shrink) }
 
 func within(t *testing.T, what string, took, limit time.Duration) {
 	t.Helper()
-	t.Logf("%s: %d ms", what, took.Milliseconds())
+	t.Logf("%s: %d ms (at most %v)", what, took.Milliseconds(), limit)
 	if took > limit {
 		t.Errorf("that is over the limit of %v", limit)
 	}
@@ -25,9 +25,18 @@ func within(t *testing.T, what string, took, limit time.Duration) {
 
 func atMost(t *testing.T, what string, got, limit float64) {
 	t.Helper()
-	t.Logf("%s: %.4g", what, got)
+	t.Logf("%s: %.4g (at most %.4g)", what, got, limit)
 	if got > limit {
 		t.Errorf("that is over the limit of %.4g", limit)
+	}
+}
+
+// keepsUp wants a rate to be at least a share of another.
+func keepsUp(t *testing.T, what string, rate, base, share float64) {
+	t.Helper()
+	t.Logf("%s: %.0f against %.0f a second, or %.2f times (at least %.2f)", what, rate, base, rate/base, share)
+	if base == 0 || rate < share*base {
+		t.Errorf("that is under the target of %.2f times", share)
 	}
 }
 

@@ -28,7 +28,12 @@ func noise(size int) []byte {
 // startFlagged returns nodes that serve, each started with the flags.
 func startFlagged(t *testing.T, nodes int, flags ...string) *fixture {
 	t.Helper()
-	f := startNodes(t, nodes)
+	return startFlaggedFor(t, nodes, patience, flags...)
+}
+
+func startFlaggedFor(t *testing.T, nodes int, limit time.Duration, flags ...string) *fixture {
+	t.Helper()
+	f := startNodesFor(t, nodes, limit)
 	for _, node := range f.Nodes {
 		f.reflag(node, flags...)
 	}

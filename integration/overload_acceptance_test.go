@@ -28,7 +28,7 @@ func startSmall(t *testing.T) *fixture {
 	return f
 }
 
-func overloadSpan() time.Duration { return time.Duration(scaled(10_000)) * time.Millisecond }
+func overloadSpan() time.Duration { return scaled(10 * time.Second) }
 
 // peakResident returns the most MiB that any node was seen to have, until done.
 func (f *fixture) peakResident(done func() bool) (peak float64) {
