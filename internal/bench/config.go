@@ -27,6 +27,8 @@ type Config struct {
 	Keys       int   `json:"keys"`
 	KeyBytes   Bytes `json:"key_bytes"`
 	ValueBytes Bytes `json:"value_bytes"`
+	// LargeBytes is the length of the large values of "mixed". Other workloads ignore it.
+	LargeBytes Bytes `json:"large_bytes,omitzero"`
 
 	// Zipf is the exponent of the keys' popularity. Zero is uniform.
 	Zipf float64 `json:"zipf"`
@@ -57,11 +59,17 @@ func (c Config) HasHotKey() bool {
 	return w.hot
 }
 
+// HasLargeValues reports whether the workload is the one that LargeBytes shapes.
+func (c Config) HasLargeValues() bool {
+	w, _ := workloadNamed(c.Workload)
+	return w.hasLargeValues()
+}
+
 // DefaultConfig returns the setting that the project's targets are stated for.
 func DefaultConfig() Config {
 	return Config{
 		Workload: "a", Keys: 100_000, KeyBytes: 24, ValueBytes: 256, Zipf: 0.99, Hot: Hot{Share: 0.9, Reads: 0.5},
-		Callers: 256, Warmup: time.Second, Duration: 10 * time.Second, Seed: 1,
+		LargeBytes: 256 << 10, Callers: 256, Warmup: time.Second, Duration: 10 * time.Second, Seed: 1,
 	}
 }
 
@@ -70,6 +78,7 @@ func (c *Config) AddFlags(flags *pflag.FlagSet) {
 	flags.IntVar(&c.Keys, "keys", c.Keys, "keys in the data set")
 	flags.Var(&c.KeyBytes, "key-size", "length of each key")
 	flags.Var(&c.ValueBytes, "value-size", "length of each value, such as 256 or 1MiB")
+	flags.Var(&c.LargeBytes, "large-size", "in the workload mixed, length of each large value")
 	flags.Float64Var(&c.Zipf, "zipf", c.Zipf, "skew of the keys' popularity, from 0 (uniform) to 2.5")
 	flags.BoolVar(&c.Adjacent, "adjacent", c.Adjacent, "make the popular keys neighbours, instead of scattering them")
 	flags.Float64Var(&c.Hot.Share, "hot-share", c.Hot.Share, "in the workload hot, the part of the operations that go to one key")
@@ -95,6 +104,9 @@ func (c Config) Describe() string {
 	}
 	text := fmt.Sprintf("%s of %d bytes, %d-byte values, %s, %s", english.Plural(c.Keys, "key", ""),
 		c.KeyBytes, c.ValueBytes, popularity, english.Plural(c.Callers, "caller", ""))
+	if c.HasLargeValues() {
+		text += fmt.Sprintf(", large values of %d bytes", c.LargeBytes)
+	}
 	if c.Rate > 0 {
 		text += fmt.Sprintf(" at %s a second", FormatRate(float64(c.Rate)))
 	}
@@ -108,6 +120,7 @@ func (c Config) Check() error {
 		within("keys", c.Keys, 1, maxKeys),
 		within("key-size", c.KeyBytes, minKeyBytes, kv.MaxKeyBytes),
 		within("value-size", c.ValueBytes, 0, kv.MaxValueBytes),
+		within("large-size", c.LargeBytes, 0, kv.MaxValueBytes),
 		within("zipf", c.Zipf, 0, maxZipf),
 		within("hot-share", c.Hot.Share, 0, 1),
 		within("hot-reads", c.Hot.Reads, 0, 1),

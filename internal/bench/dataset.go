@@ -25,6 +25,8 @@ const (
 	// Those of values span far more than a compressor looks at.
 	fillerOffsets = 1021
 	valueOffsets  = 4 << 20
+
+	maxLargeKeys = 16
 )
 
 // position is a key's place in the order of a data set.
@@ -33,7 +35,9 @@ type position uint64
 // dataset makes keys and values. It is never modified.
 type dataset struct {
 	keys, keyBytes, valueBytes int
-	// tag is a hash of those three sizes. It keeps apart the data sets that
+	// largeKeys is zero unless the workload has large values.
+	largeKeys, largeBytes int
+	// tag is a hash of those sizes. It keeps apart the data sets that
 	// earlier runs left, whose rows would fail this one's checks.
 	tag position
 	// spacing is the distance between loaded keys.
@@ -50,8 +54,12 @@ func newDataset(c Config) *dataset {
 		tag:     position(crc32.ChecksumIEEE(fmt.Appendln(nil, c.Keys, c.KeyBytes, c.ValueBytes))),
 		spacing: firstRising / position(c.Keys),
 		step:    goldenStep(c.Keys),
-		noise:   make([]byte, valueOffsets+c.ValueBytes),
 	}
+	if c.HasLargeValues() {
+		d.largeKeys, d.largeBytes = min(maxLargeKeys, d.keys), int(c.LargeBytes)
+		d.tag = position(crc32.ChecksumIEEE(fmt.Appendln(nil, d.tag, c.LargeBytes)))
+	}
+	d.noise = make([]byte, valueOffsets+max(d.valueBytes, d.largeBytes))
 	_, _ = rand.NewChaCha8([32]byte{}).Read(d.noise) // it never fails
 	filler := make([]byte, fillerOffsets+d.keyBytes)
 	for i := range filler {
@@ -83,6 +91,17 @@ func (d *dataset) inserted(n uint64) position {
 	return d.loaded(d.scatter(slot)) + 1 + position(lap)%(d.spacing-1)
 }
 
+// doomed is like inserted, for keys that will be deleted. It fills each gap from
+// the other end, so that it leaves no holes among the keys of inserted.
+func (d *dataset) doomed(n uint64) position {
+	at := d.inserted(n)
+	offset := at % d.spacing
+	return at - offset + d.spacing - offset
+}
+
+// large returns the position of the nth large value, next to a loaded key.
+func (d *dataset) large(n int) position { return d.inserted(uint64(n)) }
+
 // rising returns the position of the nth key inserted after the loaded ones.
 func (*dataset) rising(n uint64) position { return firstRising + position(n)%firstRising }
 
@@ -99,6 +118,6 @@ func (d *dataset) key(at position) string {
 }
 
 // value returns incompressible bytes, which are shared.
-func (d *dataset) value(random *rand.Rand) []byte {
-	return d.noise[random.IntN(valueOffsets):][:d.valueBytes:d.valueBytes]
+func (d *dataset) value(random *rand.Rand, length int) []byte {
+	return d.noise[random.IntN(valueOffsets):][:length:length]
 }

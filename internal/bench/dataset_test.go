@@ -63,7 +63,7 @@ func TestValuesDoNotCompress(t *testing.T) {
 		t.Fatal(err)
 	}
 	for range values {
-		if _, err := w.Write(d.value(random)); err != nil {
+		if _, err := w.Write(d.value(random, d.valueBytes)); err != nil {
 			t.Fatal(err)
 		}
 	}

@@ -11,22 +11,26 @@ import (
 
 func TestWorkloadMixes(t *testing.T) {
 	for name, shares := range map[string]map[string]float64{
-		"a":      {"get": 0.5, "put": 0.5},
-		"b":      {"get": 0.95, "put": 0.05},
-		"C":      {"get": 1},
-		"d":      {"get": 0.95, "insert": 0.05},
-		"e":      {"scan": 0.95, "insert": 0.05},
-		"f":      {"get": 0.5, "read-modify-write": 0.5},
-		"puts":   {"put": 1},
-		"scans":  {"scan": 1},
-		"hot":    {"get": 0.5, "put": 0.5},
-		"rising": {"insert": 1},
+		"a":       {"get": 0.5, "put": 0.5},
+		"b":       {"get": 0.95, "put": 0.05},
+		"C":       {"get": 1},
+		"d":       {"get": 0.95, "insert": 0.05},
+		"e":       {"scan": 0.95, "insert": 0.05},
+		"f":       {"get": 0.5, "read-modify-write": 0.5},
+		"puts":    {"put": 1},
+		"scans":   {"scan": 1},
+		"hot":     {"get": 0.5, "put": 0.5},
+		"rising":  {"insert": 1},
+		"reverse": {"scan": 1},
+		"deletes": {"insert": 0.5, "delete": 0.5},
+		"mixed":   {"get": 0.49, "put": 0.49, "large get": 0.01, "large put": 0.01},
 	} {
 		t.Run(name, func(t *testing.T) {
 			synctest.Test(t, func(t *testing.T) {
 				c := testConfig(name)
 				c.Callers = 8
 				store := loadedStore(t, c)
+				loaded := len(store.keys)
 				// Uneven latencies make inserts finish out of order.
 				store.serve = func(n int) (time.Duration, error) {
 					return time.Duration(1+n%7*(n%5))*100*time.Microsecond + time.Duration(n), nil
@@ -38,8 +42,9 @@ func TestWorkloadMixes(t *testing.T) {
 				for k, share := range shares {
 					expectShare(t, k, int(result.Kinds[k].Operations), int(result.Operations), share)
 				}
-				if added := int64(len(store.keys) - c.Keys); added != result.Kinds["insert"].Operations {
-					t.Errorf("%d keys were added by %d inserts", added, result.Kinds["insert"].Operations)
+				inserts, deletes := result.Kinds["insert"].Operations, result.Kinds["delete"].Operations
+				if added := int64(len(store.keys) - loaded); added != inserts-deletes {
+					t.Errorf("%d keys were added by %d inserts and %d deletes", added, inserts, deletes)
 				}
 			})
 		})
@@ -56,6 +61,23 @@ func requestsOf(t *testing.T, c Config) (keys []string, requests []request) {
 		requests = store.requests
 	})
 	return keys, requests
+}
+
+func TestOnlyReverseScansDescend(t *testing.T) {
+	for name, want := range map[string]bool{"scans": false, "reverse": true} {
+		_, requests := requestsOf(t, testConfig(name))
+		if len(requests) == 0 || slices.ContainsFunc(requests, func(r request) bool { return r.reverse != want }) {
+			t.Errorf("workload %s: not all of %d scans have reverse=%v", name, len(requests), want)
+		}
+	}
+}
+
+func TestAStoreMustOfferWhatTheWorkloadNeeds(t *testing.T) {
+	for _, name := range []string{"reverse", "deletes"} {
+		if _, err := Run(t.Context(), struct{ Store }{instantStore{}}, testConfig(name), nil); err == nil || !strings.Contains(err.Error(), "lacks") {
+			t.Errorf("workload %s: got %v", name, err)
+		}
+	}
 }
 
 func TestPlacesOfPopularKeys(t *testing.T) {
@@ -240,7 +262,7 @@ func TestFailedInsertIsNeverRead(t *testing.T) {
 // instantOperation returns all that a caller does for one operation.
 func instantOperation(t testing.TB, workload string) func() {
 	c := DefaultConfig()
-	c.Workload = workload
+	c.Workload, c.LargeBytes = workload, c.ValueBytes
 	g, err := newGenerator(instantStore{make([]byte, c.ValueBytes)}, c)
 	if err != nil {
 		t.Fatal(err)

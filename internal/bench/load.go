@@ -22,17 +22,18 @@ func Load(ctx context.Context, store Store, c Config, report func(Progress)) err
 	if err != nil {
 		return err
 	}
+	keys := c.Keys + g.data.largeKeys
 	var begun, stored atomic.Int64
 	defer watch(report, func() (Progress, int64) {
 		n := stored.Load()
-		return Progress{Phase: Loading, Fraction: float64(n) / float64(c.Keys)}, n
+		return Progress{Phase: Loading, Fraction: float64(n) / float64(keys)}, n
 	})()
 	loaders, ctx := errgroup.WithContext(ctx)
 	for loader := range min(maxLoaders, maxLoadingBytes/(c.KeyBytes+c.ValueBytes)) {
 		loaders.Go(func() error {
 			random := rand.New(rand.NewPCG(c.Seed, uint64(loader)))
-			for slot := begun.Add(1) - 1; slot < int64(c.Keys); slot = begun.Add(1) - 1 {
-				if err := g.put(ctx, g.data.key(g.data.loaded(int(slot))), random); err != nil {
+			for slot := begun.Add(1) - 1; slot < int64(keys); slot = begun.Add(1) - 1 {
+				if err := g.load(ctx, int(slot), random); err != nil {
 					return err
 				}
 				stored.Add(1)
@@ -41,7 +42,16 @@ func Load(ctx context.Context, store Store, c Config, report func(Progress)) err
 		})
 	}
 	if err := loaders.Wait(); err != nil {
-		return fmt.Errorf("the load stopped with %d of %d keys in: %w", stored.Load(), c.Keys, err)
+		return fmt.Errorf("the load stopped with %d of %d keys in: %w", stored.Load(), keys, err)
 	}
 	return nil
+}
+
+// load writes the nth key of the data set. Those of large values come last.
+func (g *generator) load(ctx context.Context, n int, random *rand.Rand) error {
+	d := g.data
+	if n < d.keys {
+		return g.put(ctx, d.key(d.loaded(n)), d.value(random, d.valueBytes))
+	}
+	return g.put(ctx, d.key(d.large(n-d.keys)), d.value(random, d.largeBytes))
 }

@@ -36,8 +36,12 @@ func loadedStore(t *testing.T, c Config) *fakeStore {
 	if err := Load(t.Context(), store, c, nil); err != nil {
 		t.Fatal(err)
 	}
-	if len(store.keys) != c.Keys || len(store.requests) != c.Keys {
-		t.Fatalf("loaded %d keys with %d puts, want %d", len(store.keys), len(store.requests), c.Keys)
+	keys := c.Keys
+	if c.HasLargeValues() {
+		keys += maxLargeKeys
+	}
+	if len(store.keys) != keys || len(store.requests) != keys {
+		t.Fatalf("loaded %d keys with %d puts, want %d", len(store.keys), len(store.requests), keys)
 	}
 	store.requests, store.serve = nil, always(ms)
 	return store

@@ -18,6 +18,18 @@ type Store interface {
 	Scan(ctx context.Context, start, end string, limit int) (rows, valueBytes int, err error)
 }
 
+// Deleter is a Store that can run the workload "deletes".
+type Deleter interface {
+	// Delete removes a key that exists.
+	Delete(ctx context.Context, key string) error
+}
+
+// ReverseScanner is a Store that can run the workload "reverse".
+type ReverseScanner interface {
+	// ReverseScan is Scan, descending from the end of the span.
+	ReverseScan(ctx context.Context, start, end string, limit int) (rows, valueBytes int, err error)
+}
+
 // Rangekv is the Store of one keyspace, through the Go client.
 type Rangekv struct {
 	Client *client.Client
@@ -37,7 +49,19 @@ func (r Rangekv) Put(ctx context.Context, key string, value []byte) error {
 
 // Scan implements Store.
 func (r Rangekv) Scan(ctx context.Context, start, end string, limit int) (rows, valueBytes int, err error) {
-	for item, err := range r.Client.Scan(ctx, client.Span{Start: start, End: end}, client.Limit(limit)) {
+	return r.scan(ctx, client.Span{Start: start, End: end}, client.Limit(limit))
+}
+
+// ReverseScan implements ReverseScanner.
+func (r Rangekv) ReverseScan(ctx context.Context, start, end string, limit int) (rows, valueBytes int, err error) {
+	return r.scan(ctx, client.Span{Start: start, End: end}, client.Limit(limit), client.Reverse())
+}
+
+// Delete implements Deleter.
+func (r Rangekv) Delete(ctx context.Context, key string) error { return r.Client.Delete(ctx, key) }
+
+func (r Rangekv) scan(ctx context.Context, span client.Span, options ...client.ReadOption) (rows, valueBytes int, err error) {
+	for item, err := range r.Client.Scan(ctx, span, options...) {
 		if err != nil {
 			return 0, 0, err
 		}

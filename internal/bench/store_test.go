@@ -12,9 +12,10 @@ var errMissing = errors.New("no such key")
 
 // request is what a fakeStore was asked.
 type request struct {
-	kind  kind
-	key   string
-	limit int
+	kind    kind
+	key     string
+	limit   int
+	reverse bool
 }
 
 // fakeStore is an ordered store in memory, for use in a synctest bubble.
@@ -72,14 +73,37 @@ func (s *fakeStore) Put(ctx context.Context, key string, value []byte) error {
 }
 
 func (s *fakeStore) Scan(ctx context.Context, start, end string, limit int) (rows, valueBytes int, err error) {
-	if err := s.await(ctx, request{kind: scan, key: start, limit: limit}); err != nil {
+	return s.scan(ctx, request{kind: scan, key: start, limit: limit}, end)
+}
+
+func (s *fakeStore) ReverseScan(ctx context.Context, start, end string, limit int) (rows, valueBytes int, err error) {
+	return s.scan(ctx, request{kind: scan, key: start, limit: limit, reverse: true}, end)
+}
+
+func (s *fakeStore) Delete(ctx context.Context, key string) error {
+	if err := s.await(ctx, request{kind: remove, key: key}); err != nil {
+		return err
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	i, found := slices.BinarySearch(s.keys, key)
+	if !found {
+		return errMissing
+	}
+	s.keys = slices.Delete(s.keys, i, i+1)
+	delete(s.values, key)
+	return nil
+}
+
+func (s *fakeStore) scan(ctx context.Context, r request, end string) (rows, valueBytes int, err error) {
+	if err := s.await(ctx, r); err != nil {
 		return 0, 0, err
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	from, _ := slices.BinarySearch(s.keys, start)
+	from, _ := slices.BinarySearch(s.keys, r.key)
 	to, _ := slices.BinarySearch(s.keys, end)
-	rows = min(to-from, limit)
+	rows = min(to-from, r.limit)
 	for _, key := range s.keys[from:][:rows] {
 		valueBytes += len(s.values[key])
 	}
@@ -96,3 +120,9 @@ func (instantStore) Put(context.Context, string, []byte) error { return nil }
 func (s instantStore) Scan(_ context.Context, _, _ string, limit int) (rows, valueBytes int, err error) {
 	return limit, limit * len(s.value), nil
 }
+
+func (s instantStore) ReverseScan(ctx context.Context, start, end string, limit int) (rows, valueBytes int, err error) {
+	return s.Scan(ctx, start, end, limit)
+}
+
+func (instantStore) Delete(context.Context, string) error { return nil }

@@ -16,11 +16,14 @@ const (
 	insert
 	scan
 	readModifyWrite
+	remove
+	largeGet
+	largePut
 	kinds
 )
 
 func (k kind) String() string {
-	return [kinds]string{"get", "put", "insert", "scan", "read-modify-write"}[k]
+	return [kinds]string{"get", "put", "insert", "scan", "read-modify-write", "delete", "large get", "large put"}[k]
 }
 
 // mix is the percentage of each kind of operation.
@@ -46,7 +49,11 @@ type workload struct {
 	hot bool
 	// A scan's length is uniform from minRows to maxRows.
 	minRows, maxRows int
+	// reverse makes scans descend.
+	reverse bool
 }
+
+func (w *workload) hasLargeValues() bool { return w.mix[largeGet]+w.mix[largePut] > 0 }
 
 var workloads = []workload{
 	{name: "a", summary: "50% gets, 50% puts", mix: mix{get: 50, put: 50}},
@@ -59,6 +66,9 @@ var workloads = []workload{
 	{name: "scans", summary: "scans of 50 rows", mix: mix{scan: 100}, minRows: 50, maxRows: 50},
 	{name: "hot", summary: "gets (--hot-reads) and puts, many of them (--hot-share) on one key", hot: true},
 	{name: "rising", summary: "inserts, each after the last key", mix: mix{insert: 100}, rising: true},
+	{name: "reverse", summary: "scans of 50 rows, in descending order", mix: mix{scan: 100}, minRows: 50, maxRows: 50, reverse: true},
+	{name: "deletes", summary: "50% inserts, 50% deletes of the inserted keys", mix: mix{insert: 50, remove: 50}},
+	{name: "mixed", summary: "as a, but 2% are of large values (--large-size)", mix: mix{get: 49, put: 49, largeGet: 1, largePut: 1}},
 }
 
 func workloadNamed(name string) (workload, error) {
@@ -76,7 +86,7 @@ func workloadNamed(name string) (workload, error) {
 func WorkloadHelp() string {
 	var lines []string
 	for _, w := range workloads {
-		lines = append(lines, fmt.Sprintf("  %-8s%s", w.name, w.summary))
+		lines = append(lines, fmt.Sprintf("  %-9s%s", w.name, w.summary))
 	}
 	return strings.Join(lines, "\n")
 }

@@ -46,6 +46,12 @@ func benchCommand() *cobra.Command {
 			}
 			config.Hot = bench.Hot{}
 		}
+		if !config.HasLargeValues() {
+			if cmd.Flags().Changed("large-size") {
+				return kv.Errorf(kv.Invalid, "--large-size is only for the workload mixed")
+			}
+			config.LargeBytes = 0
+		}
 		if err := config.Check(); err != nil {
 			return err
 		}

@@ -60,6 +60,8 @@ func TestBench(t *testing.T) {
 	expect(stderr, "--hot-share cannot be 40")
 	_, stderr = rangekv(exitUsage, "bench a --hot-reads 1")
 	expect(stderr, "only for the workload hot")
+	_, stderr = rangekv(exitUsage, "bench a --large-size 1MiB")
+	expect(stderr, "only for the workload mixed")
 	rangekv(exitUsage, "scan --keyspace bench") // bad input created nothing
 
 	stdout, _ := rangekv(exitDone, "bench"+brief)
@@ -81,6 +83,11 @@ func TestBench(t *testing.T) {
 	stdout, _ = rangekv(exitDone, "bench hot --skip-load --hot-share 0.4 --hot-reads 1"+brief)
 	expect(stdout, "100% gets, 40% on one key and the rest Zipf 0.99")
 	expect(stdout, "\nbusiest node at the end: ")
+
+	for workload, operation := range map[string]string{"deletes": "delete", "reverse": "scan", "mixed": "large put"} {
+		stdout, _ = rangekv(exitDone, "bench "+workload+brief)
+		expect(stdout, "\n"+operation+" ")
+	}
 
 	stdout, stderr = rangekv(exitNo, "bench c --skip-load --keyspace empty"+brief)
 	expect(stdout, "ERRORS")
