@@ -24,6 +24,8 @@ type Config struct {
 	Nodes int
 	// Flags are added to every node's command line.
 	Flags []string
+	// NodeFlags, if set, returns more flags for the node that will listen at addr.
+	NodeFlags func(addr string) ([]string, error)
 }
 
 // Cluster is a set of nodes. Waiting is bounded only by the contexts given.
@@ -60,10 +62,16 @@ func (c *Cluster) grow(ctx context.Context, count int, flags []string) error {
 		if err := errors.Join(err, httpErr); err != nil {
 			return err
 		}
+		var own []string
+		if c.config.NodeFlags != nil {
+			if own, err = c.config.NodeFlags(addr); err != nil {
+				return err
+			}
+		}
 		join = append(join, addr)
 		nodes[i] = &Node{
 			Addr: addr, HTTPAddr: httpAddr, Dir: filepath.Join(c.config.Dir, fmt.Sprint("node", len(join))),
-			Flags: slices.Concat(c.config.Flags, flags), binary: c.config.Binary,
+			Flags: slices.Concat(c.config.Flags, own, flags), binary: c.config.Binary,
 		}
 	}
 	for _, node := range nodes {
@@ -128,10 +136,18 @@ type Output struct {
 // --addr among args names. Stdin may be nil. A status other than 0 is an error,
 // and comes with the Output.
 func (c *Cluster) Run(ctx context.Context, stdin io.Reader, args ...string) (Output, error) {
-	var stdout, stderr bytes.Buffer
+	var stdout bytes.Buffer
+	output, err := c.RunTo(ctx, stdin, &stdout, args...)
+	output.Stdout = stdout.String()
+	return output, err
+}
+
+// RunTo is Run with the standard output sent to a writer, and not kept.
+func (c *Cluster) RunTo(ctx context.Context, stdin io.Reader, stdout io.Writer, args ...string) (Output, error) {
+	var stderr bytes.Buffer
 	cmd := exec.CommandContext(ctx, c.config.Binary, args...)
 	cmd.Env = append(os.Environ(), "RANGEKV_ADDR="+strings.Join(c.Addrs(), ","))
-	cmd.Stdin, cmd.Stdout, cmd.Stderr = stdin, &stdout, &stderr
+	cmd.Stdin, cmd.Stdout, cmd.Stderr = stdin, stdout, &stderr
 	cmd.SysProcAttr = &syscall.SysProcAttr{}
 	dieWithParent(cmd.SysProcAttr)
 	runtime.LockOSThread() // for the same reason as in StartProcess
@@ -140,5 +156,5 @@ func (c *Cluster) Run(ctx context.Context, stdin io.Reader, args ...string) (Out
 	if err != nil {
 		err = fmt.Errorf("rangekv %.200s: %w: %s", strings.Join(args, " "), errors.Join(ctx.Err(), err), &stderr)
 	}
-	return Output{Stdout: stdout.String(), Stderr: stderr.String(), Status: cmd.ProcessState.ExitCode()}, err
+	return Output{Stderr: stderr.String(), Status: cmd.ProcessState.ExitCode()}, err
 }

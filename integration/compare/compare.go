@@ -5,175 +5,116 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"path/filepath"
 	"time"
 
-	"github.com/rangekv/rangekv/integration/cluster"
-	"github.com/rangekv/rangekv/internal/bench"
+	"github.com/dustin/go-humanize/english"
 )
 
+// A trial, which chooses etcd's setting, is a third of a run, within these bounds.
 const (
-	nodeCount = 3
-	// setupTimeout bounds starting a system, and connecting to it.
-	setupTimeout = time.Minute
-	// A load is abandoned once it has gone this long without storing a key.
-	loadStallTimeout = time.Minute
-	// trialDuration is the longest run that chooses etcd's connections.
-	trialDuration = 2 * time.Second
+	minTrialDuration = 300 * time.Millisecond
+	maxTrialDuration = 2 * time.Second
 )
 
-// system is a running cluster under comparison.
-type system interface {
-	name() string
-	processes() []*cluster.Process
-	// connect returns a new client. Only etcd's heeds connections.
-	connect(ctx context.Context, connections int) (store bench.Store, disconnect func(), err error)
-}
-
-// turn is one measured run.
-type turn struct {
-	bench.Result
-	// The processor time of all the nodes, and of the generator with its client,
-	// divided by the operations.
-	serverCPU, clientCPU time.Duration
-}
-
-// row is one workload's turns, by system.
+// row is one cell's turns, by system.
 type row struct {
-	workload        string
-	etcdConnections int
-	turns           map[string][]turn
+	cell
+	// etcdSetting is the fastest value of the method's knob.
+	etcdSetting int
+	turns       map[string][]turn
+	err         error
 }
 
-type comparison struct {
-	options
-	systems []system
-	// rangekv is nil if only etcd runs.
-	rangekv *cluster.Cluster
+func (r row) describeSetting() string {
+	if r.method.knob.unit == "" {
+		return "defaults"
+	}
+	return english.Plural(r.etcdSetting, r.method.knob.unit, "") + r.method.knob.per
 }
 
 func compare(ctx context.Context, o options) (err error) {
+	cells, err := o.cells()
+	if err != nil {
+		return err
+	}
 	dir, err := os.MkdirTemp(o.dir, "rangekv-compare-")
 	if err != nil {
 		return err
 	}
-	c := &comparison{options: o}
+	bed := &testbed{options: o, scratch: dir, running: map[string]*deployment{}}
 	defer func() {
-		for _, s := range c.systems {
-			killAll(s.processes())
-		}
 		if ctx.Err() != nil {
 			err = context.Cause(ctx)
 		}
-		err = errors.Join(err, os.RemoveAll(dir))
+		err = errors.Join(err, bed.stopAll(), os.RemoveAll(dir))
 	}()
 	machine, err := describeMachine(dir)
 	if err != nil {
 		return err
 	}
-	if err := c.start(ctx, dir); err != nil {
-		return err
-	}
-	for _, s := range c.systems {
-		if err := c.fill(ctx, s); err != nil {
-			return fmt.Errorf("loading %s: %w", s.name(), err)
+	if o.judged() {
+		limits, err := describeLimits(dir, o.load)
+		if err != nil {
+			return fmt.Errorf("measuring the machine's limits: %w", err)
 		}
+		machine += "\nlimits:  " + limits
 	}
 	var rows []row
-	for _, workload := range o.workloads {
-		r, err := c.measure(ctx, o.config(workload))
-		if err != nil {
-			// The rows so far took minutes, and are still good.
-			return errors.Join(err, printReport(os.Stdout, o, machine, rows))
+	for _, c := range cells {
+		r := row{cell: c, turns: map[string][]turn{}}
+		r.err = bed.measure(ctx, &r)
+		if ctx.Err() != nil {
+			break // the rows so far took minutes, and are still good
 		}
-		rows = append(rows, r)
+		if rows = append(rows, r); r.err != nil {
+			logf("%s failed: %v", c.name, r.err)
+			err = errors.Join(err, fmt.Errorf("%s: %w", c.name, r.err), bed.stopAll())
+		}
 	}
-	return printReport(os.Stdout, o, machine, rows)
+	return errors.Join(err, printReport(os.Stdout, o, machine, rows))
 }
 
-func killAll(processes []*cluster.Process) {
-	for _, p := range processes {
-		p.Kill()
-	}
-}
-
-func (c *comparison) start(ctx context.Context, dir string) error {
-	ctx, cancel := context.WithTimeout(ctx, setupTimeout)
-	defer cancel()
-	if c.runs(rangekvName) {
-		s, err := startRangekv(ctx, c.rangekvBinary, filepath.Join(dir, rangekvName))
-		if err != nil {
-			return fmt.Errorf("starting rangekv: %w", err)
+// measure fills in a row, taking the systems in alternation.
+func (t *testbed) measure(ctx context.Context, r *row) (err error) {
+	if t.runs(etcdName) {
+		if r.etcdSetting, err = t.fastestSetting(ctx, r.cell); err != nil {
+			return err
 		}
-		c.systems, c.rangekv = append(c.systems, s), s.Cluster
 	}
-	if c.runs(etcdName) {
-		s, err := startEtcd(ctx, c.etcdBinary, filepath.Join(dir, etcdName))
-		if err != nil {
-			return fmt.Errorf("starting etcd: %w", err)
+	for round := 1; round <= r.rounds; round++ {
+		for _, name := range []string{rangekvName, etcdName} {
+			if !t.runs(name) {
+				continue
+			}
+			result, err := t.takeTurn(ctx, name, r.cell, r.etcdSetting, fmt.Sprint("round", round))
+			if err != nil {
+				return err
+			}
+			r.turns[name] = append(r.turns[name], result)
 		}
-		c.systems = append(c.systems, s)
 	}
 	return nil
 }
 
-func connect(ctx context.Context, s system, connections int) (store bench.Store, disconnect func(), err error) {
-	ctx, cancel := context.WithTimeout(ctx, setupTimeout)
-	defer cancel()
-	return s.connect(ctx, connections)
-}
-
-func (c *comparison) fill(ctx context.Context, s system) error {
-	store, disconnect, err := connect(ctx, s, 1)
-	if err != nil {
-		return err
+// fastestSetting tries etcd with each value of the cell's knob.
+func (t *testbed) fastestSetting(ctx context.Context, c cell) (fastest int, err error) {
+	choices := c.method.knob.choices
+	if choices == nil {
+		choices = t.etcdConnections
 	}
-	defer disconnect()
-	logf("loading %s", s.name())
-	ctx, cancel := context.WithCancel(ctx)
-	defer cancel()
-	stalled := time.AfterFunc(loadStallTimeout, cancel)
-	defer stalled.Stop()
-	return bench.Load(ctx, store, c.load, func(p bench.Progress) {
-		if p.PerSecond > 0 {
-			stalled.Reset(loadStallTimeout)
-		}
-	})
-}
-
-func (c *comparison) measure(ctx context.Context, config bench.Config) (r row, err error) {
-	r = row{workload: config.Workload, turns: map[string][]turn{}}
-	for round := 1; round <= c.rounds; round++ {
-		for _, s := range c.systems {
-			if s.name() == etcdName && round == 1 {
-				if r.etcdConnections, err = c.fastestConnections(ctx, s, config); err != nil {
-					return r, err
-				}
-			}
-			t, err := c.takeTurn(ctx, s, config, r.etcdConnections, fmt.Sprint("round", round))
-			if err != nil {
-				return r, err
-			}
-			r.turns[s.name()] = append(r.turns[s.name()], t)
-		}
+	if len(choices) == 1 || c.method.timed && c.config.Callers == 1 {
+		return choices[0], nil
 	}
-	return r, nil
-}
-
-// fastestConnections tries each allowed number of connections on the workload.
-func (c *comparison) fastestConnections(ctx context.Context, s system, config bench.Config) (fastest int, err error) {
-	if len(c.etcdConnections) == 1 || config.Callers == 1 {
-		return c.etcdConnections[0], nil
-	}
-	config.Duration, config.Rate = min(config.Duration, trialDuration), 0
+	c.config.Duration, c.config.Rate = min(max(c.config.Duration/3, minTrialDuration), maxTrialDuration), 0
+	c.config.Warmup = min(c.config.Warmup, c.config.Duration/3)
 	best := -1.0
-	for _, connections := range c.etcdConnections {
-		t, err := c.takeTurn(ctx, s, config, connections, fmt.Sprint("trial×", connections))
+	for _, setting := range choices {
+		result, err := t.takeTurn(ctx, etcdName, c, setting, fmt.Sprint("trial×", setting))
 		if err != nil {
 			return 0, err
 		}
-		if t.PerSecond > best {
-			fastest, best = connections, t.PerSecond
+		if result.PerSecond > best {
+			fastest, best = setting, result.PerSecond
 		}
 	}
 	return fastest, nil

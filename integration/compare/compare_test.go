@@ -22,13 +22,17 @@ func TestReportHasMediansAndTheirRatios(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
+	cells, err := o.cells()
+	if err != nil {
+		t.Fatal(err)
+	}
 	var report strings.Builder
 	if err := printReport(&report, o, "an abacus", []row{
-		{workload: "c", etcdConnections: 2, turns: map[string][]turn{
+		{cell: cells[0], etcdSetting: 2, turns: map[string][]turn{
 			rangekvName: turnsOf(time.Millisecond, 9000, 1000, 3000),
 			etcdName:    turnsOf(4*time.Millisecond, 100, 700, 600),
 		}},
-		{workload: "puts", turns: map[string][]turn{rangekvName: turnsOf(time.Millisecond, 10, 20)}},
+		{cell: cells[2], turns: map[string][]turn{rangekvName: turnsOf(time.Millisecond, 10, 20)}},
 	}); err != nil {
 		t.Fatal(err)
 	}
@@ -49,14 +53,19 @@ puts      rangekv              15          1.000 ms  2.000 ms  3.000 ms   10.0 Â
 
 func TestBadOptionsAreRefused(t *testing.T) {
 	for args, want := range map[string]string{
-		"puts":                   "unexpected argument",
-		"--workloads=":           "--workloads is empty",
-		"--workloads c,g":        `unknown workload "g"`,
-		"--rounds 0":             "--rounds cannot be 0",
-		"--only redis":           `--only cannot be "redis"`,
-		"--etcd-connections 1,0": "--etcd-connections cannot be 0",
-		"--value-size lots":      "give a size",
-		"--profile out":          "needs --only rangekv",
+		"puts":                       "unexpected argument",
+		"--workloads=":               "--workloads is empty",
+		"--workloads c,g":            `unknown workload "g"`,
+		"--suite narrow":             `--suite cannot be "narrow"`,
+		"--suite wide --rows import": `unknown row "import"`,
+		"--rows=":                    "--rows is empty",
+		"--rows c --workloads a":     "does not go with",
+		"--suite all --keys 0":       "--keys cannot be 0",
+		"--rounds 0":                 "--rounds cannot be 0",
+		"--only redis":               `--only cannot be "redis"`,
+		"--etcd-connections 1,0":     "--etcd-connections cannot be 0",
+		"--value-size lots":          "give a size",
+		"--profile out":              "needs --only rangekv",
 		"--profile out --only rangekv --duration 10ms": "at least 1s",
 	} {
 		if _, err := parseOptions(strings.Fields(args)); err == nil || !strings.Contains(err.Error(), want) {

@@ -11,7 +11,14 @@ import (
 	"github.com/spf13/pflag"
 )
 
+// helpers are the roles in which the program runs copies of itself.
+var helpers = map[string]func(args []string) error{workerRole: serveAsWorker, proxyRole: serveAsProxy}
+
 func main() {
+	if len(os.Args) > 1 && helpers[os.Args[1]] != nil {
+		exitOn(helpers[os.Args[1]](os.Args[2:]))
+		return
+	}
 	o, err := parseOptions(os.Args[1:])
 	if errors.Is(err, pflag.ErrHelp) {
 		return
@@ -25,6 +32,10 @@ func main() {
 	signal.Ignore(syscall.SIGPIPE) // a closed pipe must not skip the cleaning up
 	err = compare(ctx, o)
 	stop()
+	exitOn(err)
+}
+
+func exitOn(err error) {
 	if err != nil {
 		fmt.Fprintf(os.Stderr, "compare: %v\n", err)
 		os.Exit(1)

@@ -20,6 +20,11 @@ type options struct {
 	load      bench.Config
 	workloads []string
 	rounds    int
+	// suite and rows choose cells by name. With neither, workloads do.
+	suite string
+	rows  []string
+	// given reports whether a flag was on the command line.
+	given func(flag string) bool
 	// only names the one system to run, or is empty.
 	only            string
 	etcdConnections []int
@@ -33,10 +38,13 @@ func parseOptions(args []string) (options, error) {
 	o := options{load: bench.DefaultConfig()}
 	flags := pflag.NewFlagSet("compare", pflag.ContinueOnError)
 	flags.Usage = func() {
-		fmt.Printf("Usage: scripts/compare [flags]\n\nWorkloads:\n%s\n\nFlags:\n%s", bench.WorkloadHelp(), flags.FlagUsages())
+		fmt.Printf("Usage: scripts/compare [flags]\n\nWorkloads:\n%s\n\nRows:\n%s\nFlags:\n%s", bench.WorkloadHelp(), rowHelp(), flags.FlagUsages())
 	}
+	o.given = flags.Changed
 	o.load.AddFlags(flags)
-	flags.StringSliceVar(&o.workloads, "workloads", []string{"c", "a", "puts", "scans"}, "the rows of the table")
+	flags.StringVar(&o.suite, "suite", "", "run the rows of targets, wide or all, and judge each against its target")
+	flags.StringSliceVar(&o.rows, "rows", nil, "run just these rows of the suites")
+	flags.StringSliceVar(&o.workloads, "workloads", []string{"c", "a", "puts", "scans"}, "without a suite, the rows of the table")
 	flags.IntVar(&o.rounds, "rounds", 3, "runs of each workload on each system")
 	flags.StringVar(&o.only, "only", "", "run just this `system`: rangekv or etcd")
 	flags.IntSliceVar(&o.etcdConnections, "etcd-connections", []int{1, 2, 8}, "numbers of connections to try on etcd, which gets its fastest")
@@ -57,6 +65,8 @@ func (o options) check() error {
 	switch {
 	case len(o.workloads) == 0:
 		return errors.New("--workloads is empty: name at least one")
+	case o.judged() && o.given("workloads"):
+		return errors.New("--workloads does not go with --suite or --rows")
 	case o.rounds < 1:
 		return fmt.Errorf("--rounds cannot be %d: give 1 or more", o.rounds)
 	case !o.runs(rangekvName) && !o.runs(etcdName):
@@ -71,18 +81,11 @@ func (o options) check() error {
 			return fmt.Errorf("--etcd-connections cannot be %d: give values from 1 to %d", n, maxEtcdConnections)
 		}
 	}
-	for _, workload := range o.workloads {
-		if err := o.config(workload).Check(); err != nil {
-			return err
-		}
-	}
-	return nil
+	_, err := o.cells()
+	return err
 }
 
 func (o options) runs(system string) bool { return o.only == "" || o.only == system }
 
-func (o options) config(workload string) bench.Config {
-	config := o.load
-	config.Workload = workload
-	return config
-}
+// judged reports whether the rows come from the suites, and so have targets.
+func (o options) judged() bool { return o.given("suite") || o.given("rows") }

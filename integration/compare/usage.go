@@ -28,17 +28,18 @@ func (u usage) busiest() (name string, share float64) {
 	return name, share
 }
 
-// watchUsage returns the cores that were in use over the next d.
-func (c *comparison) watchUsage(ctx context.Context, d time.Duration) (usage, error) {
+// watchUsage returns the cores that were in use over the next d. Workers are
+// the IDs of processes that count as the generator.
+func (t *testbed) watchUsage(ctx context.Context, d time.Duration, workers ...int) (usage, error) {
 	began := time.Now()
-	before, err := c.readUsage()
+	before, err := t.readUsage(workers)
 	if err != nil {
 		return usage{}, err
 	}
 	if err := sleep(ctx, d); err != nil {
 		return usage{}, err
 	}
-	u, err := c.readUsage()
+	u, err := t.readUsage(workers)
 	seconds := time.Since(began).Seconds()
 	for name := range u.systems {
 		u.systems[name] = (u.systems[name] - before.systems[name]) / seconds
@@ -48,7 +49,7 @@ func (c *comparison) watchUsage(ctx context.Context, d time.Duration) (usage, er
 	return u, err
 }
 
-func (c *comparison) readUsage() (usage, error) {
+func (t *testbed) readUsage(workers []int) (usage, error) {
 	fs, err := procfs.NewDefaultFS()
 	if err != nil {
 		return usage{}, err
@@ -58,17 +59,21 @@ func (c *comparison) readUsage() (usage, error) {
 		return usage{}, err
 	}
 	u := usage{systems: map[string]float64{}}
-	if u.generator, err = cpuSeconds(fs, os.Getpid()); err != nil {
-		return usage{}, err
+	for _, pid := range append([]int{os.Getpid()}, workers...) {
+		seconds, err := cpuSeconds(fs, pid)
+		if err != nil {
+			return usage{}, err
+		}
+		u.generator += seconds
 	}
 	u.others = machine.CPUTotal.User + machine.CPUTotal.Nice + machine.CPUTotal.System - u.generator
-	for _, s := range c.systems {
-		for _, p := range s.processes() {
+	for name, s := range t.running {
+		for _, p := range s.allProcesses() {
 			seconds, err := cpuSeconds(fs, p.PID())
 			if err != nil {
-				return usage{}, fmt.Errorf("a node of %s: %w", s.name(), cmp.Or(p.Err(), err))
+				return usage{}, fmt.Errorf("a node of %s: %w", name, cmp.Or(p.Err(), err))
 			}
-			u.systems[s.name()] += seconds
+			u.systems[name] += seconds
 			u.others -= seconds
 		}
 	}
