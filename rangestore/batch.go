@@ -4,200 +4,176 @@ import (
 	"bytes"
 	"slices"
 
-	"github.com/cockroachdb/pebble/v2"
-
 	"github.com/rangekv/rangekv/kv"
 )
 
 // Batch gathers changes, of any ranges, to make atomically. It is for one
-// goroutine at a time, and may be used again after Commit.
+// goroutine at a time, and may be used again after Commit. It keeps the keys
+// and values of the rows that it is given, which must never change.
 //
 // Batches become durable in the order they were committed, so one that is
 // synced makes all earlier ones durable too.
 type Batch struct {
-	store *Store
-	batch *pebble.Batch
-	view  *View
-	// rows has each key's newest version, so that a hot key is stored once.
-	rows    map[string]Version
-	written []string
-	history unsorted
-	// rowBytes counts what rows will add to batch.
-	rowBytes    int
-	clearedSpan bool
-	key         []byte
+	store  *Store
+	view   *View
+	writes []rowWrite
+	// newest has the index of each key's last write.
+	newest  map[string]int
+	changes []recordChange
+	bytes   int
+	// clearsRows is set if keys go other than one by one.
+	clearsRows bool
+	key        []byte
 }
 
-// unsorted holds versions, each after its engine key, until they can be added in order.
-type unsorted struct {
-	memory []byte
-	items  []offsets
+type rowWrite struct {
+	key          string
+	old, version Version
+	historic     bool
 }
 
-type offsets struct{ key, value, end int }
-
-// add takes memory with a key appended.
-func (u *unsorted) add(withKey []byte, version Version) {
-	item := offsets{len(u.memory), len(withKey), len(withKey) + version.size()}
-	u.memory, u.items = slices.Grow(withKey, version.size())[:item.end], append(u.items, item)
-	version.encodeTo(u.memory[item.value:])
+// recordChange changes one engine key or, if it has none, clears a part.
+type recordChange struct {
+	key string
+	record
+	part bounds
 }
-
-func (u *unsorted) flush(b *Batch) {
-	slices.SortFunc(u.items, func(x, y offsets) int {
-		return bytes.Compare(u.memory[x.key:x.value], u.memory[y.key:y.value])
-	})
-	for _, item := range u.items {
-		b.set(u.memory[item.key:item.value], u.memory[item.value:item.end])
-	}
-	if u.memory, u.items = u.memory[:0], u.items[:0]; cap(u.memory) > 2*largeBatch {
-		u.memory = nil
-	}
-}
-
-// largeBatch is well under half a memtable, for which Pebble would start a new one.
-const largeBatch = 4 << 20
 
 // NewBatch returns an empty batch.
-func (s *Store) NewBatch() *Batch {
-	// Touching fresh memory costs more than copying large values into it does.
-	return &Batch{store: s, batch: s.db.NewBatch(pebble.WithMaxRetainedSizeBytes(2 * largeBatch)), rows: map[string]Version{}}
-}
+func (s *Store) NewBatch() *Batch { return &Batch{store: s, newest: map[string]int{}} }
 
 // Store returns the store that the batch is for.
 func (b *Batch) Store() *Store { return b.store }
 
-// Base returns a view of the store without the batch's changes. Commit closes it.
+// Base returns the engine as of its last checkpoint. Commit closes it.
 func (b *Batch) Base() *View {
 	if b.view == nil {
-		b.view = b.store.View()
+		b.view = b.store.Stored()
 	}
 	return b.view
 }
 
-// Large reports whether the batch should be committed at the next chance.
-func (b *Batch) Large() bool { return b.batch.Len()+b.rowBytes+len(b.history.memory) >= largeBatch }
-
-// Commit makes the changes visible and, with sync, durable.
-func (b *Batch) Commit(sync bool) {
-	// A memtable takes keys in order several times faster than at random.
-	slices.Sort(b.written)
-	b.history.flush(b)
-	for _, key := range b.written {
-		b.key = rowKey(b.key[:0], key)
-		if version := b.rows[key]; version.Revision == 0 {
-			b.delete(b.key)
-		} else {
-			b.setVersion(b.key, version)
-		}
-	}
+func (b *Batch) closeBase() {
 	if b.view != nil {
 		b.view.Close()
 		b.view = nil
 	}
-	options := pebble.NoSync
-	if sync {
-		options = pebble.Sync
-		if b.batch.Empty() {
-			b.store.check(b.batch.LogData(nil, nil)) // Pebble does not sync for an empty batch
+}
+
+// Large reports whether the batch should be committed at the next chance.
+func (b *Batch) Large() bool { return b.bytes >= b.store.bufferBytes/8 }
+
+// Commit makes the changes visible. With sync it makes a checkpoint, so that
+// they are durable, and Base has them.
+func (b *Batch) Commit(sync bool) {
+	s := b.store
+	b.closeBase()
+	s.mu.Lock()
+	s.commits++
+	for _, change := range b.changes {
+		if change.key == "" {
+			s.active.clear(change.part)
+		} else {
+			s.active.setRecord(change.key, change.record)
 		}
 	}
-	b.store.check(b.batch.Commit(options))
-	b.store.memory.committed()
-	b.batch.Reset()
-	if b.clearedSpan {
-		b.store.rows.generation.Add(1)
+	for i := range b.writes {
+		s.active.addWrite(&b.writes[i], s.commits)
 	}
-	for _, key := range b.written {
-		b.store.rows.wrote(key, b.rows[key])
+	s.mu.Unlock()
+	if s.afterCommit(sync || b.clearsRows); b.clearsRows {
+		s.cache.clear()
 	}
-	clear(b.rows)
-	clear(b.written)
-	b.written, b.rowBytes, b.clearedSpan = b.written[:0], 0, false
+	clear(b.newest)
+	b.writes, b.changes, b.bytes, b.clearsRows = emptied(b.writes), emptied(b.changes), 0, false
 }
 
-func (b *Batch) set(key, value []byte) { b.store.check(b.batch.Set(key, value, nil)) }
-
-func (b *Batch) delete(key []byte) { b.store.check(b.batch.Delete(key, nil)) }
-
-func (b *Batch) clear(part bounds) {
-	b.store.check(b.batch.DeleteRange(part.low, part.high, nil))
-	b.store.cleared.Store(true)
+func emptied[T any](list []T) []T {
+	clear(list)
+	return list[:0]
 }
 
-func (b *Batch) setVersion(key []byte, version Version) {
-	op := b.batch.SetDeferred(len(key), version.size())
-	copy(op.Key, key)
-	version.encodeTo(op.Value)
-	b.store.check(op.Finish())
+func (b *Batch) change(key []byte, r record) {
+	b.changes = append(b.changes, recordChange{key: string(key), record: r})
+	b.bytes += changeOverhead + len(r.value)
 }
 
-// Get returns a key's newest version, the batch's changes included. The value
-// is valid until the next Get.
+func (b *Batch) set(key, value []byte) { b.change(key, record{value: bytes.Clone(value)}) }
+
+func (b *Batch) delete(key []byte) { b.change(key, record{deleted: true}) }
+
+func (b *Batch) clear(part bounds) { b.changes = append(b.changes, recordChange{part: part}) }
+
+// Get returns a key's newest version, the batch's changes included. No other
+// batch may be writing the key.
 func (b *Batch) Get(key string) Version {
-	if version, ok := b.rows[key]; ok {
+	if i, ok := b.newest[key]; ok {
+		return b.writes[i].version
+	}
+	version, miss, ok := b.store.Cached(key)
+	if ok {
 		return version
 	}
-	if version, _, ok := b.store.Cached(key); ok {
-		return version
+	if b.view != nil && b.view.checkpoints != miss.checkpoints {
+		b.closeBase() // it may be from before the key left the buffers
 	}
-	return b.Base().Get(key, 0)
+	version = b.Base().Get(key, 0)
+	version.Value = bytes.Clone(version.Value)
+	return version
 }
 
-// Overwrite sets a key's only version, or with the zero Version removes the
-// key. The key and value must not change until Commit.
-func (b *Batch) Overwrite(key string, version Version) {
-	before := len(b.rows)
-	b.rowBytes += len(key) + len(version.Value)
-	if b.rows[key] = version; len(b.rows) > before {
-		b.written = append(b.written, key)
-	}
-}
+// Overwrite sets a key's only version, or with the zero Version removes the key.
+func (b *Batch) Overwrite(key string, version Version) { b.add(rowWrite{key: key, version: version}) }
 
 // Replace is Overwrite, but keeps as history the old version, which Get returned.
 func (b *Batch) Replace(key string, old, version Version) {
-	bucket := BucketOf(version.Revision)
-	if old.Revision != 0 {
-		b.history.add(historyKey(b.history.memory, bucket, key, version.Revision), old)
-	}
 	if version.Deleted {
-		b.key = agedKey(b.key[:0], graveSpace, bucket, key)
+		b.key = graveKey(b.key[:0], BucketOf(version.Revision), key)
 		b.set(b.key, nil)
 	}
-	b.Overwrite(key, version)
+	b.add(rowWrite{key: key, old: old, version: version, historic: true})
+}
+
+func (b *Batch) add(w rowWrite) {
+	b.newest[w.key], b.writes = len(b.writes), append(b.writes, w)
+	b.bytes += changeOverhead + len(w.key) + len(w.old.Value) + len(w.version.Value)
 }
 
 // Collect removes what only reads of span from before a bucket could need. It
 // removes at most maxMarkers delete markers, and reports whether that was all.
-// The batch must hold no changes to the span.
+// The batch must be empty.
 func (b *Batch) Collect(span kv.Span, before Bucket, maxMarkers int) (done bool) {
+	// Every replica must find the same, so the engine must have all that concerns those buckets.
+	if b.store.anyBuffer(func(buffer *buffer) bool {
+		return buffer.oldest < before || slices.ContainsFunc(buffer.cleared, func(part bounds) bool { return part.hasGravesOf(span) })
+	}) {
+		b.store.Checkpoint()
+	}
+	b.closeBase()
 	base := b.Base()
 	for _, part := range base.aged(historySpace, span, before) {
 		b.clear(part)
 	}
+	var keys []string
+	done = true
 	for _, part := range base.aged(graveSpace, span, before) {
-		var keys []string
-		done = true
 		for grave := range base.walk(part, false) {
-			if len(keys) == maxMarkers {
-				part.high, done = bytes.Clone(grave), false
+			if done = len(keys) < maxMarkers; !done {
+				part.high = bytes.Clone(grave)
 				break
 			}
 			keys = append(keys, string(grave[bucketPrefixBytes:]))
 		}
-		for _, key := range keys {
-			if version := base.Get(key, 0); version.Deleted && BucketOf(version.Revision) < before {
-				b.Overwrite(key, Version{})
-			}
-		}
-		if len(keys) > 0 {
-			b.clear(part)
-		}
-		if maxMarkers -= len(keys); !done {
-			return false
+		if b.clear(part); !done {
+			break
 		}
 	}
-	return true
+	for _, key := range keys {
+		if version := b.Get(key); version.Deleted && BucketOf(version.Revision) < before {
+			b.Overwrite(key, Version{})
+		}
+	}
+	return done
 }
 
 // SetState stores a range's replicated state.
@@ -206,10 +182,10 @@ func (b *Batch) SetState(id kv.RangeID, state []byte) {
 	b.set(b.key, state)
 }
 
-// SetRetry stores a retry record.
-func (b *Batch) SetRetry(id kv.RangeID, retry RetryID, record []byte) {
+// SetRetry stores a retry record. Fresh promises that the range has never had it.
+func (b *Batch) SetRetry(id kv.RangeID, retry RetryID, stored []byte, fresh bool) {
 	b.key = retryKey(b.key[:0], id, retry.Client, retry.Revision)
-	b.set(b.key, record)
+	b.change(b.key, record{value: bytes.Clone(stored), fresh: fresh})
 }
 
 // DeleteRetry removes a retry record.
@@ -219,6 +195,4 @@ func (b *Batch) DeleteRetry(id kv.RangeID, retry RetryID) {
 }
 
 // SetNodeRecord stores a record that is the node's own.
-func (b *Batch) SetNodeRecord(name string, record []byte) {
-	b.set(append([]byte{nodeSpace}, name...), record)
-}
+func (b *Batch) SetNodeRecord(name string, stored []byte) { b.set(nodeKey(name), stored) }

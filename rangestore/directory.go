@@ -23,6 +23,7 @@ const (
 	lockFile    = "LOCK"
 	engineDir   = "engine"
 	stagingDir  = "staging"
+	journalFile = "journal.%d"
 )
 
 // claimDirectory makes dir ours, or refuses it without changing anything in it.

@@ -13,7 +13,7 @@ func FuzzSnapshotChunk(f *testing.F) {
 	row, state := append([]byte{rowSpace}, kv.DefaultKeyspace.Key("key")...), rangeKey(nil, stateSpace, id)
 	f.Add(pair(pair(nil, row), state))
 	f.Add(pair(pair(nil, row), row))
-	f.Add(pair(nil, historyKey(nil, 5, kv.DefaultKeyspace.Key("\x00"), 9)))
+	f.Add(pair(nil, historyKey(nil, historyShelf(5, 1), kv.DefaultKeyspace.Key("\x00"), 9)))
 	f.Add(pair(nil, retryKey(nil, id, 1, 9)))
 	f.Add(pair(nil, logKey(nil, id, 1)))
 	f.Add(pair(nil, []byte{nodeSpace}))
@@ -25,7 +25,7 @@ func FuzzSnapshotChunk(f *testing.F) {
 			staging.Discard()
 			return
 		}
-		s.NewBatch().Ingest(staging)
+		staging.Ingest()
 		view := s.Pin()
 		for d := kv.NewDecoder(chunk); d.More(); {
 			key, value := d.Bytes(), d.Bytes()

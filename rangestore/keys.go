@@ -1,19 +1,21 @@
 package rangestore
 
 import (
+	"bytes"
 	"encoding/binary"
+	"slices"
 
 	"github.com/rangekv/rangekv/kv"
 )
 
 // The first byte of an engine key says what it holds.
 const (
-	nodeSpace      = 'a' // name: a record of this node's own
 	catchUpSpace   = 'c' // range, index: an entry's effects on the child of a placed split
 	rowSpace       = 'd' // key: the newest version
 	graveSpace     = 'g' // bucket, key: a delete marker was written then
-	historySpace   = 'h' // bucket, escaped key, revision: the version that this revision replaced
+	historySpace   = 'h' // bucket, shelf, escaped key, revision: the version that this revision replaced
 	logSpace       = 'l' // range, index: a Raft entry
+	nodeSpace      = 'n' // name: a record of this node's own
 	shadowSpace    = 'p' // range: a child that is being placed here
 	retrySpace     = 'r' // range, client, revision: results that may be asked for again
 	stateSpace     = 's' // range: its replicated state
@@ -22,56 +24,32 @@ const (
 	tombstoneSpace = 'x' // range: the highest replica ID that may never be here again
 )
 
-// Bucket is a period of about 4 seconds. History is filed under the bucket in
-// which it was replaced, so that it is written in roughly key order, stays out
-// of the way of the newest versions, and goes with one range deletion.
-type Bucket uint32
-
-const bucketShift = 32
-
-// BucketOf returns the bucket of a revision.
-func BucketOf(r kv.Revision) Bucket { return Bucket(r >> bucketShift) }
-
-// Start returns the first revision of the bucket.
-func (b Bucket) Start() kv.Revision { return kv.Revision(b) << bucketShift }
-
 // bounds are engine keys, from low up to but excluding high.
 type bounds struct{ low, high []byte }
 
 func wholeSpace(space byte) bounds { return bounds{[]byte{space}, []byte{space + 1}} }
 
+// disjoint returns, in order, the fewest parts that cover the same keys. It reuses their memory.
+func disjoint(parts []bounds) []bounds {
+	slices.SortFunc(parts, func(a, b bounds) int { return bytes.Compare(a.low, b.low) })
+	merged := parts[:0]
+	for _, part := range parts {
+		switch last := len(merged) - 1; {
+		case bytes.Compare(part.low, part.high) >= 0:
+		case last < 0 || bytes.Compare(merged[last].high, part.low) < 0:
+			merged = append(merged, part)
+		case bytes.Compare(merged[last].high, part.high) < 0:
+			merged[last].high = part.high
+		}
+	}
+	return merged
+}
+
+func nodeKey(name string) []byte { return append([]byte{nodeSpace}, name...) }
+
 func rowKey(b []byte, key string) []byte { return append(append(b, rowSpace), key...) }
 
 func rowBounds(span kv.Span) bounds { return bounds{rowKey(nil, span.Start), rowKey(nil, span.End)} }
-
-const bucketPrefixBytes = 5
-
-func bucketPrefix(b []byte, space byte, bucket Bucket) []byte {
-	return binary.BigEndian.AppendUint32(append(b, space), uint32(bucket))
-}
-
-// agedKey returns a grave's key, or what all history keys of one key and bucket begin with.
-func agedKey(b []byte, space byte, bucket Bucket, key string) []byte {
-	b = bucketPrefix(b, space, bucket)
-	if space == graveSpace {
-		return append(b, key...)
-	}
-	// The escape keeps keys in order although a revision follows them.
-	for i := range len(key) {
-		if b = append(b, key[i]); key[i] == 0 {
-			b = append(b, 0xff)
-		}
-	}
-	return append(b, 0, 1)
-}
-
-func agedBounds(space byte, bucket Bucket, span kv.Span) bounds {
-	return bounds{agedKey(nil, space, bucket, span.Start), agedKey(nil, space, bucket, span.End)}
-}
-
-func historyKey(b []byte, bucket Bucket, key string, replacedAt kv.Revision) []byte {
-	return binary.BigEndian.AppendUint64(agedKey(b, historySpace, bucket, key), uint64(replacedAt))
-}
 
 const rangePrefixBytes = 9
 
@@ -111,12 +89,8 @@ const versionHeaderBytes = 9
 
 func (v Version) size() int { return versionHeaderBytes + len(v.Value) }
 
-func (v Version) encodeTo(b []byte) {
-	binary.BigEndian.PutUint64(b, uint64(v.Revision))
-	if b[8] = 0; v.Deleted {
-		b[8] = 1
-	}
-	copy(b[versionHeaderBytes:], v.Value)
+func (v Version) append(b []byte) []byte {
+	return append(kv.AppendBool(binary.BigEndian.AppendUint64(b, uint64(v.Revision)), v.Deleted), v.Value...)
 }
 
 func decodeVersion(b []byte) Version {

@@ -30,11 +30,13 @@ func (v *View) Tombstones() iter.Seq2[kv.RangeID, kv.ReplicaID] {
 	}
 }
 
-// clearUsed spares the memtable a range deletion for each part that is empty
-// anyway. The batch must hold no changes to the parts.
-func (b *Batch) clearUsed(parts ...bounds) {
-	for _, part := range parts {
-		if b.Base().first(part) != nil {
+// clearUsed spares the engine a range deletion for each part that is empty
+// anyway. Nothing may be writing to the parts, this batch included.
+func (b *Batch) clearUsed(parts func(*View) []bounds) {
+	view := b.store.View()
+	defer view.Close()
+	for _, part := range parts(view) {
+		if view.first(part) != nil {
 			b.clear(part)
 		}
 	}
@@ -42,13 +44,15 @@ func (b *Batch) clearUsed(parts ...bounds) {
 
 // ClearSpan removes a span's keys and their history.
 func (b *Batch) ClearSpan(span kv.Span) {
-	b.clearUsed(b.Base().spanParts(span)...)
-	b.clearedSpan = true
+	b.clearUsed(func(v *View) []bounds { return v.spanParts(span) })
+	b.clearsRows = true
 }
 
 // ClearRecords removes all that a range has besides its span and its hard state.
 func (b *Batch) ClearRecords(id kv.RangeID) {
-	b.clearUsed(rangeBounds(catchUpSpace, id), rangeBounds(logSpace, id), rangeBounds(retrySpace, id))
+	b.clearUsed(func(*View) []bounds {
+		return []bounds{rangeBounds(catchUpSpace, id), rangeBounds(logSpace, id), rangeBounds(retrySpace, id)}
+	})
 	for _, space := range []byte{shadowSpace, stateSpace, truncatedSpace} {
 		b.delete(rangeKey(nil, space, id))
 	}

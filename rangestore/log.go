@@ -5,6 +5,7 @@ import (
 	"encoding/binary"
 	"fmt"
 	"iter"
+	"slices"
 
 	"go.etcd.io/raft/v3/raftpb"
 
@@ -25,6 +26,10 @@ type HardState struct {
 	Term, Vote, Commit uint64
 }
 
+func (h HardState) encode() []byte {
+	return kv.AppendUint(kv.AppendUint(kv.AppendUint(kv.AppendUint(make([]byte, 0, 16), h.Replica), h.Term), h.Vote), h.Commit)
+}
+
 const entryHeaderBytes = 9
 
 // rangeDeleteFrom is the number of entries from which one range deletion is
@@ -32,43 +37,76 @@ const entryHeaderBytes = 9
 // put on every later read of the memtable is the greater.
 const rangeDeleteFrom = 4096
 
-// SetHardState stores a replica's hard state.
-func (b *Batch) SetHardState(id kv.RangeID, h HardState) {
-	var buf [4 * binary.MaxVarintLen64]byte
-	value := kv.AppendUint(kv.AppendUint(kv.AppendUint(kv.AppendUint(buf[:0], h.Replica), h.Term), h.Vote), h.Commit)
-	b.key = rangeKey(b.key[:0], voteSpace, id)
-	b.set(b.key, value)
+// logChanges is what a buffer has of one range's log.
+type logChanges struct {
+	// dropped has the first and last index of each run of older entries that is gone.
+	dropped [][2]uint64
+	// entries are the last of the log.
+	entries []*raftpb.Entry
 }
 
-// SetEntries stores log entries, replacing any at the same indexes.
-func (b *Batch) SetEntries(id kv.RangeID, entries []*raftpb.Entry) {
-	for _, entry := range entries {
-		b.key = logKey(b.key[:0], id, entry.GetIndex())
-		op := b.batch.SetDeferred(len(b.key), entryHeaderBytes+len(entry.GetData()))
-		copy(op.Key, b.key)
-		binary.BigEndian.PutUint64(op.Value, entry.GetTerm())
-		op.Value[8] = byte(entry.GetType())
-		copy(op.Value[entryHeaderBytes:], entry.GetData())
-		b.store.check(op.Finish())
-	}
-}
-
-// DeleteEntries removes the log entries from first through last.
-func (b *Batch) DeleteEntries(id kv.RangeID, first, last uint64) {
-	if last >= first+rangeDeleteFrom {
-		b.clear(bounds{logKey(nil, id, first), logKey(nil, id, last+1)})
+func (b *buffer) changeLog(c *logChange) {
+	if c.key != "" {
+		b.setRecord(c.key, record{value: c.value})
 		return
 	}
-	for index := first; index <= last; index++ {
-		b.key = logKey(b.key[:0], id, index)
-		b.delete(b.key)
+	log := b.logs[c.id]
+	if log == nil {
+		log = new(logChanges)
+		b.logs[c.id], b.bytes = log, b.bytes+changeOverhead
 	}
+	if len(c.entries) > 0 {
+		log.entries, b.bytes = append(log.entries, c.entries...), b.bytes+entriesBytes(c.entries)
+		return
+	}
+	// Only what comes before the buffer's own entries can be in the engine.
+	low, high, lastOlder := log.before(c.first), log.before(c.last+1), c.last
+	if len(log.entries) > 0 {
+		lastOlder = min(lastOlder, log.entries[0].GetIndex()-1)
+	}
+	if c.first <= lastOlder {
+		log.dropped = append(log.dropped, [2]uint64{c.first, lastOlder})
+	}
+	b.bytes -= entriesBytes(log.entries[low:high])
+	log.entries = slices.Delete(log.entries, low, high)
 }
 
-// SetTruncated records the entry before the first in a range's log.
+func entriesBytes(entries []*raftpb.Entry) (bytes int) {
+	for _, entry := range entries {
+		bytes += changeOverhead + len(entry.GetData())
+	}
+	return bytes
+}
+
+// before counts the entries that come before an index.
+func (l *logChanges) before(index uint64) int {
+	if len(l.entries) == 0 || index <= l.entries[0].GetIndex() {
+		return 0
+	}
+	return int(min(index-l.entries[0].GetIndex(), uint64(len(l.entries))))
+}
+
+// expand adds the changes to records and cleared, as the engine is to have them.
+func (l *logChanges) expand(id kv.RangeID, records map[string]record, cleared []bounds) []bounds {
+	for _, run := range l.dropped {
+		if run[1]-run[0] >= rangeDeleteFrom {
+			cleared = append(cleared, bounds{logKey(nil, id, run[0]), logKey(nil, id, run[1]+1)})
+			continue
+		}
+		for n := range run[1] - run[0] + 1 {
+			records[string(logKey(nil, id, run[0]+n))] = record{deleted: true}
+		}
+	}
+	for _, entry := range l.entries {
+		header := append(binary.BigEndian.AppendUint64(nil, entry.GetTerm()), byte(entry.GetType()))
+		records[string(logKey(nil, id, entry.GetIndex()))] = record{value: header, tail: entry.GetData()}
+	}
+	return cleared
+}
+
+// SetTruncated records the entry before the first in a new range's log.
 func (b *Batch) SetTruncated(id kv.RangeID, p Position) {
-	b.key = rangeKey(b.key[:0], truncatedSpace, id)
-	b.set(b.key, p.encode())
+	b.set(rangeKey(nil, truncatedSpace, id), p.encode())
 }
 
 // Truncated returns the entry before the first in a range's log.
@@ -105,20 +143,29 @@ func (v *View) LogOutline(id kv.RangeID, after uint64) iter.Seq2[Position, int] 
 	}
 }
 
-// Entries returns the stored entries from first through last.
+// Entries returns the entries from first through last.
 func (s *Store) Entries(id kv.RangeID, first, last uint64) []*raftpb.Entry {
-	view := s.View()
-	defer view.Close()
-	var entries []*raftpb.Entry
-	for key, value := range view.walk(bounds{logKey(nil, id, first), logKey(nil, id, last+1)}, false) {
-		entries = append(entries, &raftpb.Entry{
-			Index: new(binary.BigEndian.Uint64(key[rangePrefixBytes:])),
-			Term:  new(binary.BigEndian.Uint64(value)),
-			Type:  raftpb.EntryType(value[8]).Enum(),
-			Data:  bytes.Clone(value[entryHeaderBytes:]),
-		})
+	var buffered, entries []*raftpb.Entry
+	s.mu.RLock()
+	for _, b := range s.buffers() {
+		if log := b.logs[id]; log != nil {
+			buffered = slices.Concat(log.entries[log.before(first):log.before(last+1-uint64(len(buffered)))], buffered)
+		}
 	}
-	if uint64(len(entries)) != last-first+1 {
+	s.mu.RUnlock()
+	if end := last + 1 - uint64(len(buffered)); first < end {
+		view := s.Stored()
+		defer view.Close()
+		for key, value := range view.walk(bounds{logKey(nil, id, first), logKey(nil, id, end)}, false) {
+			entries = append(entries, &raftpb.Entry{
+				Index: new(binary.BigEndian.Uint64(key[rangePrefixBytes:])),
+				Term:  new(binary.BigEndian.Uint64(value)),
+				Type:  raftpb.EntryType(value[8]).Enum(),
+				Data:  bytes.Clone(value[entryHeaderBytes:]),
+			})
+		}
+	}
+	if entries = append(entries, buffered...); uint64(len(entries)) != last-first+1 {
 		s.check(fmt.Errorf("range %d has %d of its log entries %d to %d", id, len(entries), first, last))
 	}
 	return entries

@@ -1,87 +1,129 @@
 package rangestore
 
 import (
-	"sync/atomic"
-	"unsafe"
+	"sync"
 
 	"github.com/cespare/xxhash/v2"
 )
 
 const (
-	// bytesPerSlot sizes the table from the budget.
-	bytesPerSlot = 512
 	// maxCachedBytes bounds a cached key and value. For larger ones, finding
 	// them in the engine is the smaller part of the cost.
 	maxCachedBytes = 16 << 10
-	cachedOverhead = int64(unsafe.Sizeof(cachedRow{}))
+	// cachedOverhead is about what a row takes in its map.
+	cachedOverhead = 80
 )
 
-// rowCache has the newest versions of recently used keys. Finding a key in the
-// engine costs ten times as much, and every write needs the version it replaces.
-//
-// A key has one slot, and there are no locks. A batch stores a new row there
-// after each commit that changes the key. A reader that misses may fill the slot
-// only if it is unchanged since before the reader's view was pinned, so it
-// cannot put back what a write has replaced.
-type rowCache struct {
-	slots []atomic.Pointer[cachedRow]
-	// generation rises, voiding every row, when keys change other than one by one.
-	generation atomic.Uint64
-	bytes      atomic.Int64
-	budget     int64
+// rowCache has the engine's versions of recently used keys. Finding a key there
+// costs ten times as much, and every write needs the version it replaces.
+type rowCache [32]cacheShard
+
+type cacheShard struct {
+	mu sync.Mutex
+	// rows is by the hash of the key.
+	rows          map[uint64]cachedRow
+	bytes, budget int
+	// changes rises after the engine changes one of the shard's keys. A reader
+	// fills a row only if it has not, so it cannot put back what was replaced.
+	changes uint64
 }
 
-// cachedRow is never modified. With no key, it only marks that its slot has changed.
 type cachedRow struct {
-	key        string
-	version    Version
-	generation uint64
+	// data is the key and then its version, and is never modified.
+	data     []byte
+	keyBytes uint16
+	// used spares it one eviction.
+	used bool
 }
 
-func (r *cachedRow) size() int64 {
-	if r == nil {
-		return 0
-	}
-	return cachedOverhead + int64(len(r.key)+len(r.version.Value))
-}
-
-// Miss is a key that the cache lacks, and the state of its slot at the time.
+// Miss is a key that is not in memory, and the state of the store at the time.
 type Miss struct {
-	slot       *atomic.Pointer[cachedRow]
-	seen       *cachedRow
-	generation uint64
+	hash, changes, checkpoints uint64
 }
 
 func (c *rowCache) init(budget int64) {
-	c.slots, c.budget = make([]atomic.Pointer[cachedRow], max(budget/bytesPerSlot, 1)), budget
-}
-
-func (c *rowCache) slot(key string) *atomic.Pointer[cachedRow] {
-	return &c.slots[xxhash.Sum64String(key)%uint64(len(c.slots))]
-}
-
-// row copies a key and version into one allocation, if there is room for them.
-func (c *rowCache) row(key string, version Version, generation uint64) *cachedRow {
-	size := len(key) + len(version.Value)
-	if size > maxCachedBytes || c.bytes.Load() > c.budget {
-		return &cachedRow{}
+	for i := range c {
+		c[i].rows, c[i].budget = map[uint64]cachedRow{}, int(budget)/len(c)
 	}
-	memory := append(append(make([]byte, 0, size), key...), version.Value...)
-	version.Value = memory[len(key):]
-	return &cachedRow{key: unsafe.String(unsafe.SliceData(memory), len(key)), version: version, generation: generation}
+}
+
+// lock returns the shard of a hash, locked.
+func (c *rowCache) lock(hash uint64) *cacheShard {
+	shard := &c[hash%uint64(len(c))]
+	shard.mu.Lock()
+	return shard
+}
+
+func (c *cacheShard) remove(hash uint64) (used bool) {
+	old, ok := c.rows[hash]
+	if ok {
+		c.bytes -= cachedOverhead + len(old.data)
+		delete(c.rows, hash)
+	}
+	return old.used
+}
+
+func (c *cacheShard) put(hash uint64, key string, version Version) {
+	used, size := c.remove(hash), len(key)+version.size()
+	if size > maxCachedBytes {
+		return
+	}
+	c.rows[hash] = cachedRow{data: version.append(append(make([]byte, 0, size), key...)), keyBytes: uint16(len(key)), used: used}
+	if c.bytes += cachedOverhead + size; c.bytes <= c.budget {
+		return
+	}
+	// Each walk of a map begins at a random place.
+	for victim, row := range c.rows {
+		if row.used {
+			row.used = false
+			c.rows[victim] = row
+		} else if c.remove(victim); c.bytes <= c.budget {
+			return
+		}
+	}
 }
 
 func (c *rowCache) wrote(key string, version Version) {
-	row := c.row(key, version, c.generation.Load())
-	c.bytes.Add(row.size() - c.slot(key).Swap(row).size())
+	hash := xxhash.Sum64String(key)
+	shard := c.lock(hash)
+	defer shard.mu.Unlock()
+	shard.changes++
+	shard.put(hash, key, version)
+}
+
+// clear is for when the engine's keys change other than one by one.
+func (c *rowCache) clear() {
+	for i := range c {
+		shard := c.lock(uint64(i))
+		shard.rows, shard.bytes, shard.changes = map[uint64]cachedRow{}, 0, shard.changes+1
+		shard.mu.Unlock()
+	}
 }
 
 // Cached returns a key's newest version, which must not be modified, if it is in
 // memory. Otherwise it returns a Miss for Fill.
 func (s *Store) Cached(key string) (Version, Miss, bool) {
-	miss := Miss{slot: s.rows.slot(key), generation: s.rows.generation.Load()}
-	if miss.seen = miss.slot.Load(); miss.seen != nil && miss.seen.key == key && miss.seen.generation == miss.generation {
-		return miss.seen.version, Miss{}, true
+	s.mu.RLock()
+	r := s.active.rows[key]
+	if r == nil && s.frozen != nil {
+		r = s.frozen.rows[key]
+	}
+	if r != nil {
+		defer s.mu.RUnlock()
+		return r.newest(), Miss{}, true
+	}
+	miss := Miss{hash: xxhash.Sum64String(key), checkpoints: s.checkpoints}
+	s.mu.RUnlock()
+	shard := s.cache.lock(miss.hash)
+	row, ok := shard.rows[miss.hash]
+	if ok && !row.used {
+		row.used = true
+		shard.rows[miss.hash] = row
+	}
+	miss.changes = shard.changes
+	shard.mu.Unlock()
+	if ok && string(row.data[:row.keyBytes]) == key {
+		return decodeVersion(row.data[row.keyBytes:]), Miss{}, true
 	}
 	return Version{}, miss, false
 }
@@ -89,9 +131,11 @@ func (s *Store) Cached(key string) (Version, Miss, bool) {
 // Fill returns a key's newest version, and keeps it for Cached. The view must
 // have been pinned after the miss.
 func (v *View) Fill(key string, miss Miss) Version {
-	c, version := &v.store.rows, v.Get(key, 0)
-	if row := c.row(key, version, miss.generation); miss.slot.CompareAndSwap(miss.seen, row) {
-		c.bytes.Add(row.size() - miss.seen.size())
+	version := v.stored(key, 0)
+	shard := v.store.cache.lock(miss.hash)
+	defer shard.mu.Unlock()
+	if shard.changes == miss.changes {
+		shard.put(miss.hash, key, version)
 	}
 	return version
 }

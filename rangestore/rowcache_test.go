@@ -19,7 +19,7 @@ func (s *Store) newest(key string) Version {
 	if ok {
 		return version
 	}
-	view := s.View()
+	view := s.Rows()
 	defer view.Close()
 	runtime.Gosched() // lets a write fall between the view and the fill
 	return Version{Revision: view.Fill(stored(key), miss).Revision}
@@ -33,13 +33,13 @@ func (s *Store) ingest(t *testing.T, source *Store) {
 	chunk, _ := view.DumpSpan(allKeys).Next(math.MaxInt)
 	must(t, staging.Add(chunk))
 	must(t, staging.Seal())
-	s.NewBatch().Ingest(staging)
+	staging.Ingest()
 }
 
 func TestTheCacheAgreesWithTheEngineHoweverLateItIsFilled(t *testing.T) {
 	r, hits := rand.New(rand.NewPCG(1, 0)), 0
 	s, source := open(t, "/data", NewMemoryDisk()), open(t, "/data", NewMemoryDisk())
-	s.rows.init(8 * bytesPerSlot) // fewer slots than keys
+	s.cache.init(int64(len(s.cache)) * 2500) // too little for two padded values in a shard
 	var fills []func()
 	for step := range kv.Revision(4000) {
 		key := awkwardKeys[r.IntN(len(awkwardKeys))]
@@ -56,7 +56,7 @@ func TestTheCacheAgreesWithTheEngineHoweverLateItIsFilled(t *testing.T) {
 		case n < 8:
 			s.commit(false, func(b *Batch) { b.Overwrite(stored(key), Version{}) })
 		case n < 30:
-			s.commit(false, write)
+			s.commit(r.IntN(2) == 0, write)
 		case n < 65 && len(fills) > 0:
 			fills[0]()
 			fills = fills[1:]
@@ -66,7 +66,7 @@ func TestTheCacheAgreesWithTheEngineHoweverLateItIsFilled(t *testing.T) {
 				fills = append(fills, func() { view.Fill(stored(key), miss); view.Close() })
 			}
 		}
-		view := s.View()
+		view := s.Rows()
 		for _, key := range awkwardKeys {
 			if cached, _, ok := s.Cached(stored(key)); ok {
 				hits++
@@ -79,14 +79,38 @@ func TestTheCacheAgreesWithTheEngineHoweverLateItIsFilled(t *testing.T) {
 			return
 		}
 	}
-	if hits < 4000 || s.rows.bytes.Load() > s.rows.budget+2*maxCachedBytes {
-		t.Errorf("%d hits, with %d bytes cached", hits, s.rows.bytes.Load())
+	if hits < 4000 {
+		t.Errorf("only %d hits", hits)
+	}
+}
+
+func TestTheCacheKeepsToItsBudgetAndSparesWhatIsRead(t *testing.T) {
+	const budget = 1 << 20
+	s := open(t, "/data", NewMemoryDisk())
+	s.cache.init(budget)
+	version, misses := Version{Revision: 1, Value: make([]byte, 200)}, 0
+	for i := range 20_000 {
+		if s.cache.wrote(fmt.Sprint(i), version); i%10 != 0 {
+			continue
+		}
+		if _, _, ok := s.Cached("hot"); !ok {
+			s.cache.wrote("hot", version)
+			misses++
+		}
+	}
+	cached := 0
+	for i := range s.cache {
+		for _, row := range s.cache[i].rows {
+			cached += len(row.data)
+		}
+	}
+	if cached > budget || cached < budget/2 || misses > 2 {
+		t.Errorf("%d bytes are cached, and a key in steady use missed %d times", cached, misses)
 	}
 }
 
 func TestConcurrentFillsNeverBringBackAReplacedValue(t *testing.T) {
 	s, source := open(t, "/data", NewMemoryDisk()), open(t, "/data", NewMemoryDisk())
-	s.rows.init(2 * bytesPerSlot) // so that keys keep evicting each other
 	keys := awkwardKeys[:4]
 	var committed [4]atomic.Uint64
 	var done atomic.Bool
@@ -109,8 +133,8 @@ func TestConcurrentFillsNeverBringBackAReplacedValue(t *testing.T) {
 		write := func(b *Batch) { b.Overwrite(stored(keys[i]), Version{Revision: revision + 1}) }
 		if source.commit(false, write); revision%199 == 0 {
 			s.ingest(t, source)
-		} else {
-			s.commit(false, write)
+		} else if s.commit(true, write); revision%3 == 0 {
+			s.cache.clear() // so that the readers miss
 		}
 		committed[i].Store(uint64(revision + 1))
 		runtime.Gosched()

@@ -2,16 +2,12 @@ package rangestore
 
 import (
 	"bytes"
-	"context"
+	"encoding/binary"
 	"errors"
-	"fmt"
-	"maps"
 	"math"
 	"slices"
 
-	"github.com/cockroachdb/pebble/v2/objstorage/objstorageprovider"
-	"github.com/cockroachdb/pebble/v2/sstable"
-	"github.com/cockroachdb/pebble/v2/vfs"
+	"github.com/cespare/xxhash/v2"
 
 	"github.com/rangekv/rangekv/kv"
 )
@@ -33,8 +29,22 @@ func (v *View) replicated(id kv.RangeID, span kv.Span) []bounds {
 		func(a, b bounds) int { return bytes.Compare(a.low, b.low) })
 }
 
-// Dump reads out everything replicated of one range. Replicas that have
-// applied the same entries give the same bytes.
+// Checksum sums up everything replicated of one range. Replicas that have
+// applied the same entries give the same sum.
+func (v *View) Checksum(id kv.RangeID, span kv.Span) (sum uint64) {
+	for _, part := range v.replicated(id, span) {
+		for key, value := range v.walk(part, false) {
+			if v.key = append(v.key[:0], key...); key[0] == historySpace {
+				clear(v.key[bucketPrefixBytes:historyShelfBytes])
+			}
+			v.key = binary.BigEndian.AppendUint64(v.key, xxhash.Sum64(value))
+			sum += xxhash.Sum64(v.key)
+		}
+	}
+	return sum
+}
+
+// Dump reads out everything replicated of one range.
 type Dump struct {
 	view *View
 	rest []bounds
@@ -64,56 +74,35 @@ func (d *Dump) Next(maxBytes int) (chunk []byte, last bool) {
 
 // Staging turns a dump into tables that replace a replica in one step. Until
 // then nothing is visible, and a restart discards them.
-type Staging struct {
-	store *Store
-	name  uint64
-	// tables has one for each space, since one that spanned several would
-	// overlap every other range's.
-	tables map[byte]*sstable.Writer
-	paths  []string
-}
+type Staging struct{ *tables }
 
 // Stage begins to replace all that the node has of a range. Span covers both
 // the snapshot and the replica as it is, which must not change until Ingest.
 func (s *Store) Stage(id kv.RangeID, span kv.Span) *Staging {
-	st := &Staging{store: s, name: s.staged.Add(1), tables: map[byte]*sstable.Writer{}}
-	view := s.View()
+	st, view := &Staging{s.newTables(false)}, s.View()
 	defer view.Close()
-	// A table's deletions spare the keys in that table.
 	for _, part := range append(view.replicated(id, span), rangeBounds(logSpace, id)) {
-		s.check(st.table(part.low[0]).DeleteRange(part.low, part.high))
+		s.check(st.clear(part))
 	}
 	return st
 }
 
 // SetTruncated is, like SetShadow and SetTombstone, that of a Batch, made in the
 // same step as the ingest. Each may be called once.
-func (st *Staging) SetTruncated(id kv.RangeID, p Position) { st.set(truncatedSpace, id, p.encode()) }
+func (st *Staging) SetTruncated(id kv.RangeID, p Position) {
+	st.setRecord(truncatedSpace, id, p.encode())
+}
 
 // SetShadow is described with SetTruncated.
-func (st *Staging) SetShadow(id kv.RangeID, shadow []byte) { st.set(shadowSpace, id, shadow) }
+func (st *Staging) SetShadow(id kv.RangeID, shadow []byte) { st.setRecord(shadowSpace, id, shadow) }
 
 // SetTombstone is described with SetTruncated.
 func (st *Staging) SetTombstone(id kv.RangeID, replica kv.ReplicaID) {
-	st.set(tombstoneSpace, id, kv.AppendUint(nil, replica))
+	st.setRecord(tombstoneSpace, id, kv.AppendUint(nil, replica))
 }
 
-func (st *Staging) set(space byte, id kv.RangeID, value []byte) {
-	st.store.check(st.table(space).Set(rangeKey(nil, space, id), value))
-}
-
-func (st *Staging) table(space byte) *sstable.Writer {
-	if st.tables[space] == nil {
-		s := st.store
-		path := s.files.PathJoin(s.dir, stagingDir, fmt.Sprintf("%d-%c.sst", st.name, space))
-		file, err := s.files.Create(path, vfs.WriteCategoryUnspecified)
-		s.check(err)
-		// Syncing as it grows keeps the last sync from stalling the Raft logs.
-		file = vfs.NewSyncingFile(file, vfs.SyncingFileOptions{BytesPerSync: 512 << 10})
-		st.tables[space] = sstable.NewWriter(objstorageprovider.NewFileWritable(file), s.tables)
-		st.paths = append(st.paths, path)
-	}
-	return st.tables[space]
+func (st *Staging) setRecord(space byte, id kv.RangeID, value []byte) {
+	st.store.check(st.set(rangeKey(nil, space, id), value))
 }
 
 // Add takes the next chunk of the dump. After an error, only Discard is left.
@@ -124,38 +113,35 @@ func (st *Staging) Add(chunk []byte) error {
 		if len(key) == 0 || !slices.Contains([]byte{catchUpSpace, rowSpace, graveSpace, historySpace, retrySpace, stateSpace}, key[0]) {
 			return errors.New("the snapshot has a key that is not replicated")
 		}
-		if err := st.table(key[0]).Set(key, value); err != nil {
+		if key[0] == graveSpace && len(key) < bucketPrefixBytes || key[0] == historySpace && len(key) < historyShelfBytes {
+			return errors.New("the snapshot has a key that is cut short")
+		}
+		if err := st.set(key, value); err != nil {
 			return err
 		}
 	}
 	return d.Finish()
 }
 
-// Seal completes the tables and syncs them.
+// Seal completes the tables and syncs them. It makes a checkpoint too, so that Ingest's is short.
 func (st *Staging) Seal() error {
-	var err error
-	for _, space := range slices.Sorted(maps.Keys(st.tables)) {
-		err = errors.Join(err, st.tables[space].Close())
-	}
-	clear(st.tables)
-	return err
+	defer st.store.Checkpoint()
+	return st.seal()
 }
 
 // Discard removes the tables.
 func (st *Staging) Discard() {
-	_ = st.Seal() // only to close the files
+	_ = st.seal() // only to close the files
 	for _, path := range st.paths {
 		st.store.check(st.store.files.Remove(path))
 	}
 }
 
-// Ingest commits the batch, and then durably replaces a replica's data, state
-// and log with sealed tables.
-func (b *Batch) Ingest(st *Staging) {
-	// An ingest can outlive a crash that earlier unsynced writes do not, such
-	// as the split that made room for it.
-	b.Commit(true)
-	b.store.check(b.store.db.Ingest(context.Background(), st.paths))
-	b.store.rows.generation.Add(1)
-	b.store.memory.committed()
+// Ingest durably replaces a replica's data, state and log with sealed tables.
+func (st *Staging) Ingest() {
+	// What is buffered must neither land on top of it, nor be lost beneath it.
+	st.store.Checkpoint()
+	st.ingest()
+	st.store.cache.clear()
+	st.store.memory.committed()
 }

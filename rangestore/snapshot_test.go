@@ -24,9 +24,9 @@ func TestASnapshotReplacesItsReplicaWholeAndNothingElse(t *testing.T) {
 				b.write(key, Version{Revision: first + Bucket(1).Start(), Value: []byte(mark), Deleted: i%2 == 1})
 			}
 			b.SetState(id, []byte(mark))
-			b.SetRetry(id, RetryID{Client: 1, Revision: first}, []byte(mark))
-			b.SetEntries(id, []*raftpb.Entry{{Index: new(uint64(11)), Term: new(uint64(5))}})
+			b.SetRetry(id, RetryID{Client: 1, Revision: first}, []byte(mark), true)
 		})
+		s.log(func(b *LogBatch) { b.AddEntries(id, []*raftpb.Entry{{Index: new(uint64(11)), Term: new(uint64(5))}}) })
 	}
 	disk := NewMemoryDisk()
 	source, target := open(t, "/data", NewMemoryDisk()), open(t, "/data", disk)
@@ -51,7 +51,7 @@ func TestASnapshotReplacesItsReplicaWholeAndNothingElse(t *testing.T) {
 		t.Error("a snapshot that is only staged has changed the replica")
 	}
 
-	target.NewBatch().Ingest(staging)
+	staging.Ingest()
 	after := open(t, "/data", disk.AfterPowerLoss())
 	if got, want := dump(after), dump(source); got != want {
 		t.Errorf("the replica is %q, want %q", got, want)
@@ -65,7 +65,6 @@ func TestASnapshotReplacesItsReplicaWholeAndNothingElse(t *testing.T) {
 	}
 }
 
-// The snapshot overlaps nothing in memory, so the engine has no reason of its own to sync.
 func TestASnapshotNeverOutlivesAnEarlierWrite(t *testing.T) {
 	disk := NewMemoryDisk()
 	s := open(t, "/data", disk)
@@ -73,7 +72,7 @@ func TestASnapshotNeverOutlivesAnEarlierWrite(t *testing.T) {
 	staging.SetTruncated(2, Position{})
 	must(t, staging.Seal())
 	s.commit(false, func(b *Batch) { b.SetNodeRecord("earlier", []byte("unsynced")) })
-	s.NewBatch().Ingest(staging)
+	staging.Ingest()
 	if open(t, "/data", disk.AfterPowerLoss()).Pin().NodeRecord("earlier") == nil {
 		t.Error("the write was lost")
 	}

@@ -22,26 +22,48 @@ import (
 type Options struct {
 	// Disk is nil for the real filesystem.
 	Disk *MemoryDisk
-	// CacheBytes is the memory for cached rows, cached blocks and memtables together.
+	// CacheBytes is the memory for cached rows and blocks, buffers and memtables together.
 	CacheBytes int64
 	Logger     *slog.Logger
 	// Fatal is called, on any goroutine, when the store cannot go on. It must not return.
 	Fatal func(error)
 }
 
-// rowCacheDivisor gives the part of the cache that holds rows.
-const rowCacheDivisor = 8
+// A quarter of the cache holds rows, and as much again is left for buffers. Of
+// those there are two, and each may fill twice over.
+const (
+	rowCacheDivisor = 4
+	bufferDivisor   = 16
+	maxBufferBytes  = 32 << 20
+)
+
+func bufferBytes(cacheBytes int64) int64 { return min(cacheBytes/bufferDivisor, maxBufferBytes) }
+
+// engineBytes returns the part of the cache that holds blocks and memtables.
+func engineBytes(cacheBytes int64) int64 {
+	return cacheBytes - cacheBytes/rowCacheDivisor - 4*bufferBytes(cacheBytes)
+}
 
 // Store is one node's data. It is safe for concurrent use.
 type Store struct {
-	db     *pebble.DB
-	files  vfs.FS
-	memory *MemoryDisk
-	dir    string
-	lock   io.Closer
-	tables sstable.WriterOptions
-	fatal  func(error)
-	rows   rowCache
+	db           *pebble.DB
+	files        vfs.FS
+	memory       *MemoryDisk
+	dir          string
+	lock         io.Closer
+	tableOptions sstable.WriterOptions
+	fatal        func(error)
+	bufferBytes  int
+	journal      journal
+	cache        rowCache
+
+	// checkpointing admits one checkpoint at a time. It is taken before the journal's lock, and that before mu.
+	checkpointing sync.Mutex
+	mu            sync.RWMutex
+	// frozen, unless nil, is the buffer that a checkpoint is writing.
+	active, frozen       *buffer
+	commits, checkpoints uint64
+
 	// cleared is set if a range of keys has been deleted since the last Reclaim.
 	cleared atomic.Bool
 	staged  atomic.Uint64
@@ -51,7 +73,7 @@ type Store struct {
 // Open opens the store in dir, making it if dir is empty or missing. It leaves
 // untouched a directory that is foreign, of another format, or in use.
 func Open(dir string, options Options) (*Store, error) {
-	s := &Store{files: vfs.Default, dir: dir, fatal: options.Fatal}
+	s := &Store{files: bulkFS{vfs.Default}, dir: dir, fatal: options.Fatal, bufferBytes: int(bufferBytes(options.CacheBytes))}
 	if options.Disk != nil {
 		s.files, s.memory = options.Disk.files, options.Disk
 	}
@@ -59,7 +81,7 @@ func Open(dir string, options Options) (*Store, error) {
 	if s.lock, err = claimDirectory(s.files, dir); err != nil {
 		return nil, err
 	}
-	s.rows.init(options.CacheBytes / rowCacheDivisor)
+	s.cache.init(options.CacheBytes / rowCacheDivisor)
 	engine := s.engineOptions(options)
 	if s.db, err = pebble.Open(s.files.PathJoin(dir, engineDir), engine); err != nil {
 		if pebble.IsCorruptionError(err) {
@@ -67,7 +89,10 @@ func Open(dir string, options Options) (*Store, error) {
 		}
 		return nil, errors.Join(fmt.Errorf("opening %s: %w", dir, err), s.lock.Close())
 	}
-	s.tables = engine.MakeWriterOptions(0, s.db.TableFormat())
+	s.tableOptions = engine.MakeWriterOptions(0, s.db.TableFormat())
+	if err := s.recover(); err != nil {
+		return nil, errors.Join(fmt.Errorf("opening %s: %w", dir, err), s.Close())
+	}
 	return s, nil
 }
 
@@ -76,12 +101,11 @@ func (s *Store) engineOptions(options Options) *pebble.Options {
 		FS:                 s.files,
 		Logger:             engineLogger{options.Logger, s.check},
 		FormatMajorVersion: pebble.FormatValueSeparation,
-		CacheSize:          options.CacheBytes - s.rows.budget,
-		// A large memtable lets log entries be truncated, and hot rows be
-		// overwritten, before they are ever flushed.
-		MemTableSize:                uint64(min(max(options.CacheBytes/8, 256<<10), 64<<20)),
+		CacheSize:          engineBytes(options.CacheBytes),
+		// Only small checkpoints pass through it.
+		MemTableSize:                uint64(max(s.bufferBytes/2, 256<<10)),
 		MemTableStopWritesThreshold: 4,
-		L0CompactionThreshold:       4,
+		L0CompactionThreshold:       8,
 		L0StopWritesThreshold:       200,
 		LBaseMaxBytes:               256 << 20,
 		CompactionConcurrencyRange:  func() (int, int) { return 1, max(1, runtime.GOMAXPROCS(0)/2) },
@@ -97,27 +121,28 @@ func (s *Store) engineOptions(options Options) *pebble.Options {
 	return engine
 }
 
-// tableBoundary ends tables where history begins and between its buckets. A
-// bucket's tables then overlap few others, and are seldom rewritten before they
-// are dropped, however often the rows and logs beside them are.
+// tableBoundary ends tables where history begins and between its shelves. Those
+// tables then overlap few others, and are seldom rewritten before they are
+// dropped, however often the rows and logs beside them are.
 func tableBoundary(start []byte) (policy pebble.SpanPolicy, end []byte, err error) {
 	switch {
 	case len(start) == 0 || start[0] < historySpace:
 		end = []byte{historySpace}
-	case start[0] == historySpace && len(start) >= bucketPrefixBytes:
-		end = []byte(kv.PrefixEnd(string(start[:bucketPrefixBytes])))
+	case start[0] == historySpace && len(start) >= historyShelfBytes:
+		end = []byte(kv.PrefixEnd(string(start[:historyShelfBytes])))
 	case start[0] == historySpace:
 		end = []byte{historySpace + 1}
 	}
 	return policy, end, nil
 }
 
-// Close releases the directory. Nothing may be using the store.
+// Close releases the directory, and drops what is buffered as a crash would.
+// Nothing may be using the store.
 func (s *Store) Close() error {
 	for view := range s.pinned.Range {
 		view.(*View).Close()
 	}
-	return errors.Join(s.db.Close(), s.lock.Close())
+	return errors.Join(s.journal.close(), s.db.Close(), s.lock.Close())
 }
 
 func (s *Store) check(err error) {
@@ -139,7 +164,7 @@ type Stats struct {
 // Stats returns the engine's current estimates.
 func (s *Store) Stats() Stats {
 	m := s.db.Metrics()
-	return Stats{DiskBytes: m.DiskSpaceUsage(), CompactionDebtBytes: m.Compact.EstimatedDebt}
+	return Stats{DiskBytes: m.DiskSpaceUsage() + uint64(s.journal.sizes[0].Load()+s.journal.sizes[1].Load()), CompactionDebtBytes: m.Compact.EstimatedDebt}
 }
 
 // Disk returns the room on the store's volume, or zero if that is unknown. A
@@ -171,7 +196,7 @@ func (l engineLogger) Fatalf(format string, args ...any) {
 
 // MemoryDisk is a filesystem in memory that can lose power.
 type MemoryDisk struct {
-	// Committed, if set, is called after each commit and ingest, to cut the power in the middle of a job.
+	// Committed, if set, is called after each commit, checkpoint and ingest, to cut the power in the middle of a job.
 	Committed func()
 	files     *vfs.MemFS
 }

@@ -37,6 +37,12 @@ func (s *Store) commit(sync bool, change func(*Batch)) {
 	batch.Commit(sync)
 }
 
+func (s *Store) log(change func(*LogBatch)) {
+	batch := s.NewLogBatch()
+	change(batch)
+	batch.Commit(false)
+}
+
 // contents returns every file and directory under dir.
 func contents(t *testing.T, dir string) map[string]string {
 	t.Helper()

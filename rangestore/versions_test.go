@@ -80,21 +80,35 @@ func TestReadsAtEveryRevisionMatchAModel(t *testing.T) {
 			r, s := rand.New(rand.NewPCG(seed, 0)), open(t, "/data", NewMemoryDisk())
 			m := model{map[string][]Version{}, map[string]kv.Revision{}}
 			revisions := []kv.Revision{Bucket(100).Start()}
+			writeSome := func(b *Batch) {
+				for range r.IntN(6) {
+					// Writes fall on both edges of buckets.
+					now := revisions[len(revisions)-1]
+					next := (BucketOf(now) + 1).Start()
+					now = max(now+1, []kv.Revision{0, 0, now + 1000, next - 1, next}[r.IntN(5)])
+					key, version := awkwardKeys[r.IntN(len(awkwardKeys))], Version{Revision: now, Deleted: r.IntN(3) == 0}
+					version.Value = fmt.Append(nil, r.IntN(100))
+					b.write(key, version)
+					m.versions[key], revisions = append(m.versions[key], version), append(revisions, now)
+				}
+			}
+			check := func() {
+				view := s.Rows()
+				defer view.Close()
+				for range 3 {
+					m.check(t, view, revisions[max(len(revisions)-1-r.IntN(40), 0)]-kv.Revision(r.IntN(2)))
+				}
+				newest := scanned(view, allKeys, 0, false)
+				m.check(t, view, revisions[len(revisions)-1])
+				if s.commit(false, writeSome); scanned(view, allKeys, 0, true) != newest {
+					t.Fatal("a later write changed a view")
+				}
+			}
 			for range 80 {
+				s.commit(false, writeSome)
 				now := revisions[len(revisions)-1]
-				s.commit(false, func(b *Batch) {
-					for range r.IntN(6) {
-						// Writes fall on both edges of buckets.
-						next := (BucketOf(now) + 1).Start()
-						now = max(now+1, []kv.Revision{0, 0, now + 1000, next - 1, next}[r.IntN(5)])
-						key, version := awkwardKeys[r.IntN(len(awkwardKeys))], Version{Revision: now, Deleted: r.IntN(3) == 0}
-						version.Value = fmt.Append(nil, r.IntN(100))
-						b.write(key, version)
-						m.versions[key], revisions = append(m.versions[key], version), append(revisions, now)
-					}
-				})
-				if low, high := r.IntN(len(awkwardKeys)), r.IntN(len(awkwardKeys)); low < high {
-					before := BucketOf(now) - Bucket(r.IntN(8))
+				if low, high := r.IntN(len(awkwardKeys)), r.IntN(len(awkwardKeys)); low < high && r.IntN(2) == 0 {
+					before := BucketOf(now) - Bucket(r.IntN(16))
 					s.commit(false, func(b *Batch) {
 						b.Collect(kv.DefaultKeyspace.Span(awkwardKeys[low], awkwardKeys[high]), before, 1+r.IntN(4))
 					})
@@ -102,11 +116,14 @@ func TestReadsAtEveryRevisionMatchAModel(t *testing.T) {
 						m.horizons[key] = max(m.horizons[key], before.Start())
 					}
 				}
-				view := s.Pin()
-				for range 6 {
-					m.check(t, view, revisions[max(len(revisions)-1-r.IntN(40), 0)]-kv.Revision(r.IntN(2)))
+				// Versions end up on several shelves, in a checkpoint under way, and in the buffer.
+				if check(); r.IntN(4) == 0 {
+					frozen := s.freeze()
+					s.commit(false, writeSome)
+					check()
+					frozen.bytes *= 1 + r.IntN(2)*s.bufferBytes // as tables, or as a batch
+					s.store(frozen)
 				}
-				view.Close()
 			}
 
 			for done := false; !done; {
@@ -115,7 +132,7 @@ func TestReadsAtEveryRevisionMatchAModel(t *testing.T) {
 			view := s.Pin()
 			m.check(t, view, revisions[len(revisions)-1])
 			for key, value := range view.walk(bounds{[]byte{0}, []byte{0xff}}, false) {
-				if key[0] != rowSpace || !decodeVersion(value).Live() {
+				if key[0] != nodeSpace && (key[0] != rowSpace || !decodeVersion(value).Live()) {
 					t.Errorf("%q outlived the last collection", key)
 				}
 			}

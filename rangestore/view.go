@@ -10,7 +10,7 @@ import (
 	"github.com/rangekv/rangekv/kv"
 )
 
-// View is the whole store at one instant, for one goroutine at a time. What it
+// View is the store at one instant, for one goroutine at a time. What it
 // returns or yields is valid until its next use.
 type View struct {
 	store *Store
@@ -18,16 +18,47 @@ type View struct {
 	// bounded is set while main has the bounds of a walk.
 	bounded bool
 	// side looks things up while main is in the middle of a walk.
-	side      *pebble.Iterator
-	key, high []byte
-	pinned    bool
+	side *pebble.Iterator
+	// overlays have the rows that are newer than the engine's, up to a commit.
+	overlays []overlay
+	commit   uint64
+	// checkpoints counts some that the engine had finished.
+	checkpoints     uint64
+	key, high, past []byte
+	pinned          bool
 }
 
-// View pins the store's present state.
+// View pins the store's present state. It makes a checkpoint first, so it is not for users' reads.
 func (s *Store) View() *View {
+	s.Checkpoint()
+	return s.Stored()
+}
+
+// Stored pins the store as of its last checkpoint.
+func (s *Store) Stored() *View {
+	s.mu.RLock()
+	defer s.mu.RUnlock()
+	return s.engineView()
+}
+
+// Rows pins the present state for Get and Scan. All else in the view is as of
+// the last checkpoint, and so agrees with the history that the engine has.
+func (s *Store) Rows() *View {
+	s.mu.RLock()
+	defer s.mu.RUnlock()
+	v := s.engineView()
+	for _, b := range s.buffers() {
+		if len(b.added) > 0 {
+			v.overlays = append(v.overlays, overlay{buffer: b, added: b.added})
+		}
+	}
+	return v
+}
+
+func (s *Store) engineView() *View {
 	main, err := s.db.NewIter(&pebble.IterOptions{UseL6Filters: true})
 	s.check(err)
-	return &View{store: s, main: main}
+	return &View{store: s, main: main, commit: s.commits, checkpoints: s.checkpoints}
 }
 
 // Pin is View, for a view that passes from one job to another. If the node
@@ -106,6 +137,13 @@ func (v *View) first(b bounds) *pebble.Iterator {
 
 // Get returns a key's version as of a revision, or the newest if at is zero.
 func (v *View) Get(key string, at kv.Revision) Version {
+	if version, ok := v.buffered(key, at); ok {
+		return version
+	}
+	return v.stored(key, at)
+}
+
+func (v *View) stored(key string, at kv.Revision) Version {
 	v.key = rowKey(v.key[:0], key)
 	row := v.lookup(v.key)
 	if row == nil {
@@ -114,54 +152,45 @@ func (v *View) Get(key string, at kv.Revision) Version {
 	return v.rewind(key, decodeVersion(row), at)
 }
 
-// rewind goes back from a version to the one that was current at a revision.
-// It takes one seek for each bucket in which the key has been written since,
-// however many versions those hold.
-func (v *View) rewind(key string, version Version, at kv.Revision) Version {
-	for at != 0 && version.Revision > at {
-		bucket := BucketOf(version.Revision)
-		v.key = historyKey(v.key[:0], bucket, key, at+1)
-		v.high = historyKey(v.high[:0], bucket, key, version.Revision+1)
-		it := v.first(bounds{v.key, v.high})
-		if it == nil {
-			return Version{} // it replaced nothing
-		}
-		version = decodeVersion(v.value(it))
-	}
-	return version
-}
-
 // Scan yields the stored keys of a span, with their versions as Get gives them.
 // That includes some that are not live, so that a caller can bound its work.
 func (v *View) Scan(span kv.Span, at kv.Revision, reverse bool) iter.Seq2[[]byte, Version] {
 	return func(yield func([]byte, Version) bool) {
+		for i := range v.overlays {
+			v.overlays[i].queued, v.overlays[i].rest = nil, span
+		}
+		next, buffered := v.nextBuffered(at, reverse)
+		yieldNext := func() bool {
+			v.high = append(v.high[:0], next...)
+			more := yield(v.high, buffered)
+			next, buffered = v.nextBuffered(at, reverse)
+			return more
+		}
 		for key, row := range v.walk(rowBounds(span), reverse) {
+			key, replaced := key[1:], false
+			for !replaced && next != "" {
+				if replaced = next == string(key); !replaced && next < string(key) == reverse {
+					break
+				}
+				if !yieldNext() {
+					return
+				}
+			}
+			if replaced {
+				continue
+			}
 			version := decodeVersion(row)
 			if at != 0 && version.Revision > at {
-				version = v.rewind(string(key[1:]), version, at)
+				version = v.rewind(string(key), version, at)
 			}
-			if !yield(key[1:], version) {
+			if !yield(key, version) {
 				return
 			}
 		}
-	}
-}
-
-// aged returns the parts of a space that hold something of span, from before a bucket.
-func (v *View) aged(space byte, span kv.Span, before Bucket) []bounds {
-	var parts []bounds
-	end := bucketPrefix(nil, space, before)
-	for bucket := Bucket(0); bucket < before; bucket++ {
-		it := v.first(bounds{bucketPrefix(nil, space, bucket), end})
-		if it == nil {
-			break
-		}
-		bucket = Bucket(binary.BigEndian.Uint32(it.Key()[1:]))
-		if part := agedBounds(space, bucket, span); v.first(part) != nil {
-			parts = append(parts, part)
+		for more := true; more && next != ""; {
+			more = yieldNext()
 		}
 	}
-	return parts
 }
 
 // State returns a range's replicated state, or nil.
@@ -203,5 +232,5 @@ func (v *View) Retries(id kv.RangeID) iter.Seq2[RetryID, []byte] {
 
 // NodeRecord returns a record that is the node's own, or nil. The caller may keep it.
 func (v *View) NodeRecord(name string) []byte {
-	return bytes.Clone(v.lookup(append([]byte{nodeSpace}, name...)))
+	return bytes.Clone(v.lookup(nodeKey(name)))
 }

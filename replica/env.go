@@ -64,36 +64,42 @@ type Effects struct {
 // Append is a change to a replica's log and hard state.
 type Append struct {
 	Replica *Replica
-	// Sync is set if the change must be durable before Appended.
-	Sync bool
 	// Installs is set if it replaces the replica with a snapshot.
 	Installs *Snapshot
 
 	hard    *rangestore.HardState
 	entries []*raftpb.Entry
-	// The entries from dropFirst through dropLast go, unless dropLast is zero.
-	dropFirst, dropLast uint64
-	truncated           *rangestore.Position
-	responses           []*raftpb.Message
+	// replaces, unless zero, is the last of the entries that give way to those.
+	replaces uint64
+	// truncates, unless zero, is the first of the entries that go, up to truncated.
+	truncates uint64
+	truncated rangestore.Position
+	responses []*raftpb.Message
 }
 
+// Durable reports whether the change will be synced.
+func (a *Append) Durable() bool { return a.hard != nil }
+
 // Write adds the change to a batch. It runs off the loop.
-func (a *Append) Write(batch *rangestore.Batch) {
+func (a *Append) Write(batch *rangestore.LogBatch) {
 	id := a.Replica.id
 	if a.Installs != nil {
 		// This comes first, since the hard state's commit index vouches for it.
-		batch.Ingest(a.Installs.Tables)
+		batch.Commit(false)
+		a.Installs.Tables.Ingest()
 	}
 	if a.hard != nil {
 		batch.SetHardState(id, *a.hard)
 	}
-	if a.dropLast != 0 {
-		batch.DeleteEntries(id, a.dropFirst, a.dropLast)
+	if a.truncates != 0 {
+		batch.Truncate(id, a.truncates, a.truncated)
 	}
-	if a.truncated != nil {
-		batch.SetTruncated(id, *a.truncated)
+	if a.replaces != 0 {
+		batch.DropEntries(id, a.entries[0].GetIndex(), a.replaces)
 	}
-	batch.SetEntries(id, a.entries)
+	if len(a.entries) > 0 {
+		batch.AddEntries(id, a.entries)
+	}
 }
 
 // Apply is some committed entries of a replica.

@@ -9,7 +9,7 @@ import (
 )
 
 // A log is truncated once that would drop this many entries or bytes. Dropping
-// them early, while they are in the memtable, spares writing them to tables.
+// them early, while they are only buffered, spares writing them to the engine.
 const (
 	truncateEntries = 64
 	truncateBytes   = 256 << 10

@@ -63,20 +63,20 @@ func (r *Replica) append(ready *raft.Ready, snapshot *Snapshot, responses []*raf
 		r.deliver(responses)
 		return
 	}
-	a := &Append{Replica: r, Sync: ready.MustSync || installs, entries: ready.Entries, responses: responses}
+	a := &Append{Replica: r, entries: ready.Entries, responses: responses}
 	if installs {
 		r.gate.shut()
 		r.installing = true
 		a.Installs, r.log = snapshot, raftLog{truncated: snapshot.State.Applied}
 	}
-	if a.Sync {
+	if ready.MustSync || installs {
 		a.hard = new(r.hard)
 	}
 	if len(a.entries) > 0 {
-		before := r.log.last()
-		if r.log.append(a.entries); r.log.last() < before {
-			a.dropFirst, a.dropLast = r.log.last()+1, before
+		if a.entries[0].GetIndex() <= r.log.last() {
+			a.replaces = r.log.last()
 		}
+		r.log.append(a.entries)
 	}
 	r.submit(a)
 }
@@ -177,8 +177,8 @@ func (r *Replica) truncateLog() {
 			return
 		}
 	}
-	a := &Append{Replica: r, dropFirst: r.log.truncated.Index + 1, dropLast: index}
+	a := &Append{Replica: r, truncates: r.log.truncated.Index + 1}
 	r.log.truncate(index)
-	a.truncated = new(r.log.truncated)
+	a.truncated = r.log.truncated
 	r.submit(a)
 }

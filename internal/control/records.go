@@ -53,6 +53,7 @@ func Load(view *rangestore.View) Records {
 	for stored, version := range view.Scan(kv.SystemKeyspace.Span("", ""), 0, false) {
 		key, value := kv.UserKey(string(stored)), bytes.Clone(version.Value)
 		switch {
+		case !version.Live():
 		case key == clusterKey:
 			r.cluster = decode[clusterRecord](key, value)
 		case key == settingsKey:

@@ -139,7 +139,7 @@ func (h *Host) storeChunk(in *incoming, chunk *transfer.Chunk) {
 			err = in.Tables.Seal()
 		}
 		if err == nil && chunk.Last && in.replica == nil {
-			h.Store.NewBatch().Ingest(in.Tables)
+			in.Tables.Ingest()
 		}
 		return func() {
 			switch {

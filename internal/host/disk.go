@@ -4,6 +4,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/rangekv/rangekv/change"
 	"github.com/rangekv/rangekv/internal/liveness"
 	"github.com/rangekv/rangekv/kv"
 	"github.com/rangekv/rangekv/rangestore"
@@ -11,16 +12,24 @@ import (
 	"github.com/rangekv/rangekv/replica/eval"
 )
 
-// probeAfter is how long a disk may go unused before it is synced just to see
-// that it responds. A node with a hung disk must not go on being supported.
-const probeAfter = 1500 * time.Millisecond
+const (
+	// probeAfter is how long a disk may go unused before it is synced just to see
+	// that it responds. A node with a hung disk must not go on being supported.
+	probeAfter = 1500 * time.Millisecond
+	// checkpointEvery bounds what a restart has to apply again.
+	checkpointEvery = 5 * time.Second
+)
 
-// disk has one job writing logs and one applying, for all ranges. Whatever
-// gathers during one job is the next, so the busier a node, the fewer syncs
-// each write costs.
+// disk has one job writing logs, one applying and one making a checkpoint, for
+// all ranges. Whatever gathers during one job is the next, so the busier a
+// node, the fewer syncs each write costs.
 type disk struct {
-	logging, applying    busy
-	logBatch, applyBatch *rangestore.Batch
+	logging, applying, checkpointing busy
+	logBatch                         *rangestore.LogBatch
+	applyBatch                       *rangestore.Batch
+	// expecting is set when an entry that must wait for a checkpoint is to come.
+	// One made now keeps that wait short.
+	expecting bool
 }
 
 type busy struct {
@@ -42,6 +51,11 @@ func (h *Host) startDisk() {
 	if !h.disk.logging.on {
 		h.startLogging()
 	}
+	if !h.disk.checkpointing.on {
+		if removals := h.removals.due(); len(removals) > 0 {
+			h.startCheckpoint(removals)
+		}
+	}
 	if !h.disk.applying.on && len(h.env.Applies) > 0 {
 		h.disk.applying = busy{on: true, since: h.env.Now}
 		applies := take(&h.env.Applies)
@@ -52,43 +66,54 @@ func (h *Host) startDisk() {
 	}
 }
 
-func (h *Host) startLogging() {
-	removals, probe := h.removals.due(), h.env.Now-h.disk.logging.since > probeAfter
-	if len(h.env.Appends) == 0 && len(removals) == 0 && !probe {
-		return
+func (h *Host) considerCheckpoint() {
+	if c := h.disk.checkpointing; !c.on &&
+		(h.Store.Buffered() >= 1 || h.env.Now-c.since >= checkpointEvery || h.disk.expecting && h.Store.Buffered() >= 1.0/16) {
+		h.startCheckpoint(nil)
 	}
-	h.disk.logging = busy{on: true, since: h.env.Now}
-	appends := take(&h.env.Appends)
-	logs := slices.ContainsFunc(appends, func(a *replica.Append) bool { return a.Sync })
-	sync := logs || probe || len(removals) > 0
-	var ages map[kv.NodeID]uint64
-	if sync {
-		ages = h.nextAges(logs)
-	}
-	h.Driver.Run(LogLane, func() func() {
+}
+
+func (h *Host) startCheckpoint(removals []*removal) {
+	h.disk.checkpointing, h.disk.expecting = busy{on: true, since: h.env.Now}, false
+	h.Driver.Run(CheckpointLane, func() func() {
+		h.Store.Checkpoint()
 		for _, removal := range removals {
-			removal.write(h.disk.logBatch)
+			removal.write(h.Store.NewBatch())
 		}
-		writeLogs(h.disk.logBatch, appends)
-		if ages != nil {
-			h.disk.logBatch.SetNodeRecord(agesRecord, kv.JSON(ages))
-		}
-		h.disk.logBatch.Commit(sync)
 		return func() {
-			h.ages.of[h.Self.ID] = max(h.ages.of[h.Self.ID], ages[h.Self.ID])
-			h.logged(appends)
+			h.disk.checkpointing.on = false
 			h.removed(removals)
 		}
 	})
 }
 
-func writeLogs(batch *rangestore.Batch, appends []*replica.Append) {
-	for _, a := range appends {
-		if batch.Large() {
-			batch.Commit(false)
-		}
-		a.Write(batch)
+func (h *Host) startLogging() {
+	probe := h.env.Now-h.disk.logging.since > probeAfter
+	if len(h.env.Appends) == 0 && !probe {
+		return
 	}
+	h.disk.logging = busy{on: true, since: h.env.Now}
+	appends, batch := take(&h.env.Appends), h.disk.logBatch
+	var ages map[kv.NodeID]uint64
+	if logs := slices.ContainsFunc(appends, (*replica.Append).Durable); logs || probe {
+		ages = h.nextAges(logs)
+	}
+	h.Driver.Run(LogLane, func() func() {
+		for _, a := range appends {
+			if batch.Large() {
+				batch.Commit(false)
+			}
+			a.Write(batch)
+		}
+		if ages != nil {
+			batch.SetNodeRecord(agesRecord, kv.JSON(ages))
+		}
+		batch.Commit(probe)
+		return func() {
+			h.ages.of[h.Self.ID] = max(h.ages.of[h.Self.ID], ages[h.Self.ID])
+			h.logged(appends)
+		}
+	})
 }
 
 // apply seldom needs a sync, since the log covers it.
@@ -130,6 +155,7 @@ func (h *Host) applied(applies []*replica.Apply) {
 		}
 		h.refile(r)
 		h.replicas.touch(r)
+		h.disk.expecting = h.disk.expecting || a.State.Change.Phase == change.SplitPlanned
 		for _, child := range a.Children {
 			h.bear(child, h.leadsAtBirth(r, &child))
 		}

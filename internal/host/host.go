@@ -25,10 +25,11 @@ const catchUpPerTick = 8 << 20
 // Lane says where a job runs. Jobs on different lanes do not wait for each other.
 type Lane uint8
 
-// The lanes. The host has at most one job on each of the first two.
+// The lanes. The host has at most one job on each of the first three.
 const (
 	LogLane Lane = iota
 	ApplyLane
+	CheckpointLane
 	ReadLane
 	BackgroundLane
 	Lanes
@@ -106,7 +107,7 @@ func Start(now time.Duration, config Config) *Host {
 		StoredEntries: config.Store.Entries,
 	}
 	h.member.identity = identity
-	h.disk = disk{logBatch: config.Store.NewBatch(), applyBatch: config.Store.NewBatch()}
+	h.disk = disk{logBatch: config.Store.NewLogBatch(), applyBatch: config.Store.NewBatch(), checkpointing: busy{since: now}}
 	h.mail = mailroom{lastID: uint64(identity.Incarnation) << 40, asked: map[uint64]question{}}
 	h.gossip = gossip{up: map[kv.NodeID]bool{}}
 	h.rooms, h.ages = rooms{of: map[kv.NodeID]room{}}, loadAges(config.Store)
@@ -131,6 +132,7 @@ func (h *Host) Tick() {
 	}
 	h.env.CatchUpBytes = catchUpPerTick
 	h.watchDisk()
+	h.considerCheckpoint()
 	h.beat()
 	h.noticeSupport()
 	h.replicas.tick()

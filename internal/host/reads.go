@@ -128,7 +128,7 @@ func (h *Host) serve(scratch *readScratch, reads []replica.Read) (voided []*kv.C
 	if len(scratch.uncached) == 0 {
 		return voided
 	}
-	view := h.Store.View()
+	view := h.Store.Rows()
 	defer view.Close()
 	for _, pending := range scratch.uncached {
 		answer(pending.Read, func() kv.Reply {

@@ -26,7 +26,7 @@ type removals struct {
 	audited int
 }
 
-// removal deletes what a node has of a range, in one batch on the log lane.
+// removal deletes what a node has of a range, in one batch, along with a checkpoint.
 type removal struct {
 	id        kv.RangeID
 	tombstone kv.ReplicaID
@@ -76,7 +76,7 @@ func (r *removal) write(batch *rangestore.Batch) {
 	if r.tombstone != 0 {
 		batch.SetTombstone(r.id, r.tombstone)
 	}
-	batch.Commit(false)
+	batch.Commit(true)
 }
 
 func (h *Host) removed(done []*removal) {

@@ -49,7 +49,7 @@ func (h *Host) followSystem(r *member) {
 
 func (h *Host) loadControl(term uint64) {
 	h.Driver.Run(ReadLane, func() func() {
-		view := h.Store.View()
+		view := h.Store.Rows()
 		defer view.Close()
 		records := control.Load(view)
 		return func() {

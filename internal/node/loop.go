@@ -46,7 +46,7 @@ func startLoop(config host.Config, n *Node) *loop {
 	l := &loop{peers: n.peers, halt: n.report, events: newQueue[func()](), inbox: semaphore.NewWeighted(inboxBytes), metrics: n.metrics}
 	l.ctx, l.stop = context.WithCancel(context.Background())
 	cores := runtime.GOMAXPROCS(0)
-	workers := [host.Lanes]int{host.LogLane: 1, host.ApplyLane: 1, host.ReadLane: 2 * cores, host.BackgroundLane: max(cores, 4)}
+	workers := [host.Lanes]int{host.LogLane: 1, host.ApplyLane: 1, host.CheckpointLane: 1, host.ReadLane: 2 * cores, host.BackgroundLane: max(cores, 4)}
 	for lane, count := range workers {
 		l.lanes[lane] = newQueue[host.Job]()
 		for range count {

@@ -263,6 +263,7 @@ func (n *Node) shutDown() error {
 		l.close()
 	}
 	n.peers.close()
+	n.store.Checkpoint()
 	return n.store.Close()
 }
 

@@ -58,6 +58,7 @@ func TestALoneVoterLearnsItsLostCommitIndexFromARefusal(t *testing.T) {
 	c.Run(50 * time.Millisecond)
 	expect(c, "the old replica knows that it is demoted", outgoing.sees(outgoing, kv.Learner), true)
 	incoming.powerCycle()
+	c.Run(50 * time.Millisecond) // to apply what it knows to be committed
 	expect(c, "the new one is back in the joint state", incoming.sees(outgoing, kv.Outgoing), true)
 
 	c.RunUntil("it leads again", func() bool { return c.Leader(Key(key)) == incoming })

@@ -129,7 +129,7 @@ func (s *Shadow) replayBirth(batch *rangestore.Batch, d *kv.Decoder) (State, boo
 		return child, false
 	}
 	for retry, record := range retries {
-		batch.SetRetry(s.Child, retry, record)
+		batch.SetRetry(s.Child, retry, record, false)
 	}
 	batch.DeleteShadow(s.Child)
 	return Create(batch, child), true

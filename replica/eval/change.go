@@ -50,7 +50,7 @@ func (m *Machine) publishSplit(batch *rangestore.Batch, c *change.Command, index
 // commitMerge takes in the right range from this node's own replica of it. That
 // is the same on every node, since all of them had frozen before this was proposed.
 func (m *Machine) commitMerge(batch *rangestore.Batch, applied *Applied) {
-	m.settle(batch)
+	m.settle(batch, true)
 	state, id := &m.state, m.state.Change.Other.ID
 	right, ok := LoadState(batch.Base(), id)
 	if !ok {
@@ -64,5 +64,6 @@ func (m *Machine) commitMerge(batch *rangestore.Batch, applied *Applied) {
 	m.retries = loadRetries(batch.Base(), state.Descriptor.ID, id)
 	m.retries.storeAs(batch, state.Descriptor.ID)
 	batch.SetTombstone(id, rangestore.MergedAway)
-	applied.Absorbed = append(applied.Absorbed, id)
+	// Readers take the horizon from the last checkpoint, and the right range's may be the higher.
+	applied.Absorbed, applied.Durable = append(applied.Absorbed, id), true
 }

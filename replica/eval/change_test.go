@@ -37,7 +37,7 @@ func (f *fixture) copyChild(t *testing.T, to *fixture) Shadow {
 	chunk, _ := f.store.Pin().DumpSpan(shadow.Span).Next(math.MaxInt)
 	expect(t, "staging", staging.Add(chunk), nil)
 	expect(t, "sealing", staging.Seal(), nil)
-	to.batch.Ingest(staging)
+	staging.Ingest()
 	return shadow
 }
 
@@ -62,7 +62,7 @@ func TestAShadowEndsAsTheLocalChildHoweverItsRecordsArrive(t *testing.T) {
 			i, j := r.IntN(len(feed)), r.IntN(len(feed))
 			feed[i], feed[j] = feed[j], feed[i]
 			// Each feed finds the node restarted.
-			born = LoadShadows(remote.batch.Base())[0].Replay(remote.batch, feed)
+			born = LoadShadows(remote.store.Pin())[0].Replay(remote.batch, feed)
 			remote.batch.Commit(false)
 		}
 		expect(t, fmt.Sprint("the child of seed ", seed), remote.dump(child), parent.dump(child))

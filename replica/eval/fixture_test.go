@@ -52,7 +52,7 @@ func newFixture(t *testing.T) *fixture {
 
 // restart drops all that the machine has in memory.
 func (f *fixture) restart() {
-	f.batch.Commit(false)
+	f.batch.Commit(true)
 	f.state, _ = LoadState(f.batch.Base(), parentID)
 	f.machine = NewMachine(f.state)
 	f.batch.Commit(false)

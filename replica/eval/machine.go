@@ -97,10 +97,10 @@ func (m *Machine) save(batch *rangestore.Batch) {
 	batch.SetState(m.state.Descriptor.ID, m.scratch)
 }
 
-// settle commits everything up to the applied index, so that a view shows it.
-func (m *Machine) settle(batch *rangestore.Batch) {
+// settle commits everything up to the applied index.
+func (m *Machine) settle(batch *rangestore.Batch, sync bool) {
 	m.save(batch)
-	batch.Commit(false)
+	batch.Commit(sync)
 }
 
 func (m *Machine) run(batch *rangestore.Batch, c *Command, at rangestore.Position, applied *Applied) []Result {
@@ -110,7 +110,7 @@ func (m *Machine) run(batch *rangestore.Batch, c *Command, at rangestore.Positio
 		return m.write(batch, c, at.Index)
 	case c.Kind == Checksum:
 		state.Applied = at
-		m.settle(batch)
+		m.settle(batch, true)
 		applied.Pinned = append(applied.Pinned, Pinned{Index: at.Index, View: batch.Store().Pin()})
 	case c.Kind == SystemWrite:
 		// Whatever the epoch, since the system range's span never changes, and
@@ -127,7 +127,7 @@ func (m *Machine) run(batch *rangestore.Batch, c *Command, at rangestore.Positio
 
 // collect raises the horizon and drops what is below it, in one batch.
 func (m *Machine) collect(batch *rangestore.Batch, c *Command) {
-	m.settle(batch)
+	m.settle(batch, false)
 	history := &m.state.History
 	if before := rangestore.BucketOf(c.Horizon); history.Oldest != 0 && history.Oldest < before {
 		history.Horizon = max(history.Horizon, before.Start())
@@ -143,9 +143,12 @@ func (m *Machine) collect(batch *rangestore.Batch, c *Command) {
 	}
 }
 
+// retryTable can load from the last checkpoint, since one comes before any Machine is made.
 func (m *Machine) retryTable(batch *rangestore.Batch) *retryTable {
 	if m.retries == nil {
-		m.retries = loadRetries(batch.Base(), m.state.Descriptor.ID)
+		view := batch.Store().Stored()
+		defer view.Close()
+		m.retries = loadRetries(view, m.state.Descriptor.ID)
 	}
 	return m.retries
 }

@@ -85,7 +85,7 @@ func TestASplitDividesUsageExactlyAndOnlyOnce(t *testing.T) {
 	f.write(put("a", "1"), put("m", "22"), put("z", "333"))
 	f.apply(plan)
 	f.write(put("m", "longer"), put("b", "4"))
-	publish.Change.Base = ChildBase(f.batch.Base(), &f.state)
+	publish.Change.Base = ChildBase(f.store.Pin(), &f.state)
 	f.write(del("z"), put("n", "55"))
 	f.apply(publish, step(change.Settle, 2, change.Plan{}), plan, publish)
 

@@ -1,8 +1,6 @@
 package eval
 
 import (
-	"github.com/cespare/xxhash/v2"
-
 	"github.com/rangekv/rangekv/kv"
 	"github.com/rangekv/rangekv/rangestore"
 	"github.com/rangekv/rangekv/split"
@@ -37,12 +35,6 @@ func ChildBase(view *rangestore.View, state *State) kv.Usage {
 
 // Digest sums up everything replicated of a range.
 func Digest(view *rangestore.View, state *State) kv.Digest {
-	sum := xxhash.New()
-	dump := view.Dump(state.Descriptor.ID, state.Descriptor.Span)
-	for last := false; !last; {
-		var chunk []byte
-		chunk, last = dump.Next(PageBytes)
-		_, _ = sum.Write(chunk) // it never fails
-	}
-	return kv.Digest{Sum: sum.Sum64(), Counted: countUsage(view, state.Descriptor.Span), Recorded: state.Usage}
+	span := state.Descriptor.Span
+	return kv.Digest{Sum: view.Checksum(state.Descriptor.ID, span), Counted: countUsage(view, span), Recorded: state.Usage}
 }

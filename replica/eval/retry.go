@@ -137,7 +137,7 @@ func (t *retryTable) save(batch *rangestore.Batch) {
 		c := t.clients[client]
 		newest := c.newest()
 		t.scratch = newest.append(t.scratch[:0])
-		batch.SetRetry(t.id, rangestore.RetryID{Client: client, Revision: newest.stamp}, t.scratch)
+		batch.SetRetry(t.id, rangestore.RetryID{Client: client, Revision: newest.stamp}, t.scratch, true)
 		for len(c.records) > 1 && c.records[0].highest < newest.acked {
 			t.dropOldest(batch, client, c)
 		}
@@ -183,6 +183,6 @@ func (t *retryTable) all() iter.Seq2[rangestore.RetryID, []byte] {
 // storeAs stores every record under a range.
 func (t *retryTable) storeAs(batch *rangestore.Batch, id kv.RangeID) {
 	for retry, record := range t.all() {
-		batch.SetRetry(id, retry, record)
+		batch.SetRetry(id, retry, record, false)
 	}
 }

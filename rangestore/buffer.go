@@ -1,0 +1,179 @@
+package rangestore
+
+import (
+	"math"
+	"slices"
+	"sort"
+	"sync"
+
+	"github.com/tidwall/btree"
+
+	"github.com/rangekv/rangekv/kv"
+)
+
+// changeOverhead is about the memory that a buffered change takes besides its bytes.
+const changeOverhead = 96
+
+// buffer holds what has been committed since a checkpoint began. A hot key's
+// row then reaches the engine once, in order with its neighbours, and most log
+// entries and retry records never do.
+//
+// Store.mu guards it.
+type buffer struct {
+	// generation numbers it, and the journal's records that it holds.
+	generation uint64
+	rows       map[string]*row
+	// added has the rows in the order that they came.
+	added []*row
+	index rowIndex
+	// records are all other changes, by engine key. They come after cleared.
+	records map[string]record
+	cleared []bounds
+	logs    map[kv.RangeID]*logChanges
+	// oldest is the first bucket that it has history or graves of.
+	oldest Bucket
+	// bytes counts its memory, and journaled its part of the journal.
+	bytes, journaled int
+}
+
+func newBuffer(generation uint64, rows int) *buffer {
+	return &buffer{
+		generation: generation, rows: make(map[string]*row, rows), records: map[string]record{},
+		logs: map[kv.RangeID]*logChanges{}, oldest: math.MaxUint32,
+	}
+}
+
+func (b *buffer) empty() bool { return b.bytes == 0 && b.journaled == 0 }
+
+type record struct {
+	// The engine stores value and then tail.
+	value, tail []byte
+	deleted     bool
+	// fresh is set if nothing older has the key, so that deleting it leaves no trace.
+	fresh bool
+}
+
+func (b *buffer) setRecord(key string, r record) {
+	old, had := b.records[key]
+	if had {
+		b.bytes -= changeOverhead + len(key) + len(old.value)
+		r.fresh = old.fresh
+	}
+	if r.deleted && r.fresh {
+		delete(b.records, key)
+		return
+	}
+	b.records[key] = r
+	b.bytes += changeOverhead + len(key) + len(r.value)
+}
+
+// clear removes a part of the engine, of which the buffer has no rows, history or logs.
+func (b *buffer) clear(part bounds) {
+	b.cleared, b.bytes = append(b.cleared, part), b.bytes+changeOverhead
+	if part.low[0] == historySpace {
+		return
+	}
+	for key := range b.records {
+		if string(part.low) <= key && key < string(part.high) {
+			delete(b.records, key)
+		}
+	}
+}
+
+// row is the writes to one key, oldest first.
+type row struct {
+	key string
+	// base is the version that the first write replaced.
+	base   Version
+	writes []write
+	first  [1]write
+}
+
+type write struct {
+	Version
+	// commit numbers the batch that made it. Historic is set if it keeps what it replaced.
+	commit   uint64
+	historic bool
+}
+
+func (r *row) newest() Version { return r.writes[len(r.writes)-1].Version }
+
+// replaced returns the version that the ith write took the place of.
+func (r *row) replaced(i int) Version {
+	if i == 0 {
+		return r.base
+	}
+	return r.writes[i-1].Version
+}
+
+// at returns the version as of a commit and a revision, or false if that is older than the row.
+func (r *row) at(commit uint64, at kv.Revision) (Version, bool) {
+	n := sort.Search(len(r.writes), func(i int) bool {
+		return r.writes[i].commit > commit || at != 0 && r.writes[i].Revision > at
+	})
+	// A collected marker still counts for the past, until the horizon is stored too.
+	if n == 0 || at != 0 && r.writes[n-1].Revision == 0 {
+		return Version{}, false
+	}
+	return r.writes[n-1].Version, true
+}
+
+func (b *buffer) addWrite(w *rowWrite, commit uint64) {
+	r := b.rows[w.key]
+	if r == nil {
+		r = &row{key: w.key, base: w.old}
+		r.writes, b.rows[w.key], b.added = r.first[:0], r, append(b.added, r)
+		b.bytes += changeOverhead + len(w.old.Value)
+	}
+	r.writes = append(r.writes, write{Version: w.version, commit: commit, historic: w.historic})
+	b.bytes += changeOverhead + len(w.key) + len(w.version.Value)
+	if w.historic {
+		b.oldest = min(b.oldest, BucketOf(w.version.Revision))
+	}
+}
+
+// rowIndex has a buffer's rows in order. Scans build it as they need it, so
+// writes do not pay for it, and a follower has none.
+type rowIndex struct {
+	mu      sync.Mutex
+	sorted  btree.Map[string, *row]
+	indexed int
+}
+
+// next appends the first rows of a span, up to the capacity of rows. Added is the buffer's, as of some time.
+func (x *rowIndex) next(rows, added []*row, span kv.Span, reverse bool) []*row {
+	x.mu.Lock()
+	defer x.mu.Unlock()
+	for ; x.indexed < len(added); x.indexed++ {
+		x.sorted.Set(added[x.indexed].key, added[x.indexed])
+	}
+	take := func(key string, r *row) bool {
+		if span.Contains(key) {
+			rows = append(rows, r)
+		} else if !reverse || key != span.End {
+			return false
+		}
+		return len(rows) < cap(rows)
+	}
+	if reverse {
+		x.sorted.Descend(span.End, take)
+	} else {
+		x.sorted.Ascend(span.Start, take)
+	}
+	return rows
+}
+
+// buffers returns those that the engine may lack, newest first. The caller holds mu.
+func (s *Store) buffers() []*buffer {
+	if s.frozen == nil {
+		return []*buffer{s.active}
+	}
+	return []*buffer{s.active, s.frozen}
+}
+
+// anyBuffer reports whether a buffer that the engine may lack meets a condition.
+func (s *Store) anyBuffer(meets func(*buffer) bool) bool {
+	s.mu.RLock()
+	defer s.mu.RUnlock()
+	return slices.ContainsFunc(s.buffers(), meets)
+}

@@ -1,0 +1,161 @@
+package rangestore
+
+import (
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"io"
+	"math/rand/v2"
+	"slices"
+	"sync"
+	"sync/atomic"
+
+	"github.com/cespare/xxhash/v2"
+	"github.com/cockroachdb/pebble/v2/vfs"
+
+	"github.com/rangekv/rangekv/kv"
+)
+
+const (
+	// A record begins on a page, so that writing it can neither tear the one
+	// before nor wait for a read.
+	pageBytes = 4096
+	// A record's header is two checksums, of the length and of the body, and the length.
+	recordHeaderBytes = 24
+
+	checkpointRecord = "checkpoint"
+)
+
+// journal makes Raft's entries and votes durable until a checkpoint has them.
+// Generations take turns in two files. Overwriting a file changes no metadata,
+// which makes a sync much cheaper than appending does.
+type journal struct {
+	// mu is held from a write until its changes are in the buffer.
+	mu    sync.Mutex
+	files [2]vfs.File
+	sizes [2]atomic.Int64
+	// salt keeps a user's value, left from an earlier turn, from passing for a record.
+	salt, generation uint64
+	offset           int64
+}
+
+func (j *journal) begin(generation uint64) { j.generation, j.offset = generation, 0 }
+
+// seal returns the checksum that ties a length to its place.
+func (j *journal) seal(length uint64) uint64 {
+	var fields [32]byte
+	for i, field := range [...]uint64{j.salt, j.generation, uint64(j.offset), length} {
+		binary.BigEndian.PutUint64(fields[8*i:], field)
+	}
+	return xxhash.Sum64(fields[:])
+}
+
+func wholePages(n int) int { return (n + pageBytes - 1) / pageBytes * pageBytes }
+
+// write syncs a record, whose first bytes are left for the header. A file that
+// must grow does so by growth more.
+func (j *journal) write(record []byte, growth int) (padded []byte, err error) {
+	body, turn := record[recordHeaderBytes:], j.generation%2
+	binary.BigEndian.PutUint64(record, j.seal(uint64(len(body))))
+	binary.BigEndian.PutUint64(record[8:], xxhash.Sum64(body))
+	binary.BigEndian.PutUint64(record[16:], uint64(len(body)))
+	at, length := j.offset, wholePages(len(record))
+	if j.offset += int64(length); j.offset > j.sizes[turn].Load() {
+		length += wholePages(growth)
+		j.sizes[turn].Store(at + int64(length))
+	}
+	padded = append(record, make([]byte, length-len(record))...)
+	if _, err := j.files[turn].WriteAt(padded, at); err != nil {
+		return padded, err
+	}
+	return padded, j.files[turn].SyncData()
+}
+
+// read passes on the records of the present generation, from the bytes of its
+// file. The last may be torn. One that is followed by another had been synced.
+func (j *journal) read(file []byte, take func(body []byte) error) error {
+	damaged := int64(-1)
+	for j.offset+recordHeaderBytes <= int64(len(file)) {
+		rest := file[j.offset:]
+		length := binary.BigEndian.Uint64(rest[16:])
+		sealed := binary.BigEndian.Uint64(rest) == j.seal(length)
+		if sealed && damaged >= 0 {
+			return fmt.Errorf("the journal is corrupt at byte %d. %s", damaged, Remedy)
+		}
+		if rest = rest[recordHeaderBytes:]; !sealed || length > uint64(len(rest)) ||
+			xxhash.Sum64(rest[:length]) != binary.BigEndian.Uint64(file[j.offset+8:]) {
+			if damaged < 0 {
+				damaged = j.offset
+			}
+			j.offset += pageBytes
+			continue
+		}
+		if err := take(rest[:length]); err != nil {
+			return fmt.Errorf("the journal's record at byte %d: %w. %s", j.offset, err, Remedy)
+		}
+		j.offset += int64(wholePages(recordHeaderBytes + int(length)))
+	}
+	return nil
+}
+
+// recover puts into the engine the two generations that can follow its last checkpoint.
+func (s *Store) recover() error {
+	view, j := s.Stored(), &s.journal
+	stored := view.NodeRecord(checkpointRecord)
+	view.Close()
+	var last uint64
+	if j.salt = rand.Uint64(); stored != nil {
+		d := kv.NewDecoder(stored)
+		if last, j.salt = d.Uint(), d.Uint(); d.Finish() != nil {
+			return d.Finish()
+		}
+	}
+	names, err := s.files.List(s.dir)
+	if err != nil {
+		return err
+	}
+	s.active = newBuffer(last+2, 0)
+	for generation := last + 1; generation <= last+2; generation++ {
+		name := fmt.Sprintf(journalFile, generation%2)
+		if stored != nil && !slices.Contains(names, name) {
+			return fmt.Errorf("the file %s is missing. %s", name, Remedy)
+		}
+		j.begin(generation)
+		if err := s.replay(s.files.PathJoin(s.dir, name)); err != nil {
+			return err
+		}
+	}
+	if err := syncDirectory(s.files, s.dir); err != nil {
+		return err
+	}
+	s.checkpointIf(func() bool { return true })
+	return nil
+}
+
+func (s *Store) replay(path string) error {
+	j := &s.journal
+	file, err := s.files.OpenReadWrite(path, vfs.WriteCategoryUnspecified)
+	if err != nil {
+		return err
+	}
+	j.files[j.generation%2] = file
+	info, err := file.Stat()
+	if err != nil {
+		return err
+	}
+	j.sizes[j.generation%2].Store(info.Size())
+	content := make([]byte, info.Size())
+	if _, err := io.ReadFull(io.NewSectionReader(file, 0, info.Size()), content); err != nil {
+		return err
+	}
+	return j.read(content, s.active.replay)
+}
+
+func (j *journal) close() (err error) {
+	for _, file := range j.files {
+		if file != nil {
+			err = errors.Join(err, file.Close())
+		}
+	}
+	return err
+}
