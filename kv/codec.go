@@ -102,8 +102,14 @@ func (d *Decoder) Count() int {
 }
 
 // Bytes reads bytes without copying them.
-func (d *Decoder) Bytes() []byte {
-	n := d.Count()
+func (d *Decoder) Bytes() []byte { return d.Take(d.Count()) }
+
+// Take reads n bytes that have no length before them, without copying them.
+func (d *Decoder) Take(n int) []byte {
+	if n > len(d.rest) {
+		d.Fail()
+		return nil
+	}
 	v := d.rest[:n:n]
 	d.rest = d.rest[n:]
 	return v

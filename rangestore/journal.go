@@ -9,6 +9,7 @@ import (
 	"slices"
 	"sync"
 	"sync/atomic"
+	"unsafe"
 
 	"github.com/cespare/xxhash/v2"
 	"github.com/cockroachdb/pebble/v2/vfs"
@@ -37,6 +38,7 @@ type journal struct {
 	// salt keeps a user's value, left from an earlier turn, from passing for a record.
 	salt, generation uint64
 	offset           int64
+	pages            []byte
 }
 
 func (j *journal) begin(generation uint64) { j.generation, j.offset = generation, 0 }
@@ -52,23 +54,33 @@ func (j *journal) seal(length uint64) uint64 {
 
 func wholePages(n int) int { return (n + pageBytes - 1) / pageBytes * pageBytes }
 
-// write syncs a record, whose first bytes are left for the header. A file that
-// must grow does so by growth more.
-func (j *journal) write(record []byte, growth int) (padded []byte, err error) {
-	body, turn := record[recordHeaderBytes:], j.generation%2
-	binary.BigEndian.PutUint64(record, j.seal(uint64(len(body))))
-	binary.BigEndian.PutUint64(record[8:], xxhash.Sum64(body))
-	binary.BigEndian.PutUint64(record[16:], uint64(len(body)))
-	at, length := j.offset, wholePages(len(record))
+// write syncs a record. A file that must grow does so by growth more.
+func (j *journal) write(body []byte, growth int) error {
+	at, length, turn := j.offset, wholePages(recordHeaderBytes+len(body)), j.generation%2
+	binary.BigEndian.PutUint64(j.pages, j.seal(uint64(len(body))))
+	binary.BigEndian.PutUint64(j.pages[8:], xxhash.Sum64(body))
+	binary.BigEndian.PutUint64(j.pages[16:], uint64(len(body)))
 	if j.offset += int64(length); j.offset > j.sizes[turn].Load() {
 		length += wholePages(growth)
 		j.sizes[turn].Store(at + int64(length))
 	}
-	padded = append(record, make([]byte, length-len(record))...)
-	if _, err := j.files[turn].WriteAt(padded, at); err != nil {
-		return padded, err
+	for start := recordHeaderBytes; length > 0; start = 0 {
+		part := j.pages[:min(length, len(j.pages))]
+		copied := copy(part[start:], body)
+		clear(part[start+copied:])
+		if _, err := j.files[turn].WriteAt(part, at); err != nil {
+			return err
+		}
+		body, at, length = body[copied:], at+int64(len(part)), length-len(part)
 	}
-	return padded, j.files[turn].SyncData()
+	return j.files[turn].SyncData()
+}
+
+// alignedPages returns memory that begins on a page, as a write that bypasses the cache needs.
+func alignedPages(bytes int) []byte {
+	memory := make([]byte, wholePages(bytes)+pageBytes)
+	skip := -uintptr(unsafe.Pointer(&memory[0])) % pageBytes
+	return memory[skip:][:wholePages(bytes)]
 }
 
 // read passes on the records of the present generation, from the bytes of its
@@ -114,7 +126,7 @@ func (s *Store) recover() error {
 	if err != nil {
 		return err
 	}
-	s.active = newBuffer(last+2, 0)
+	s.active, j.pages = newBuffer(last+2, 0), alignedPages(s.bufferBytes/16)
 	for generation := last + 1; generation <= last+2; generation++ {
 		name := fmt.Sprintf(journalFile, generation%2)
 		if stored != nil && !slices.Contains(names, name) {
@@ -148,6 +160,7 @@ func (s *Store) replay(path string) error {
 	if _, err := io.ReadFull(io.NewSectionReader(file, 0, info.Size()), content); err != nil {
 		return err
 	}
+	bypassCache(file)
 	return j.read(content, s.active.replay)
 }
 

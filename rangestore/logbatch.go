@@ -35,9 +35,7 @@ type logChange struct {
 }
 
 // NewLogBatch returns an empty batch.
-func (s *Store) NewLogBatch() *LogBatch {
-	return &LogBatch{store: s, record: make([]byte, recordHeaderBytes)}
-}
+func (s *Store) NewLogBatch() *LogBatch { return &LogBatch{store: s} }
 
 // Large reports whether the batch should be committed at the next chance.
 func (b *LogBatch) Large() bool { return len(b.record) >= b.store.bufferBytes/8 }
@@ -82,13 +80,12 @@ func (b *LogBatch) Truncate(id kv.RangeID, first uint64, through Position) {
 func (b *LogBatch) Commit(probe bool) {
 	s, journaled := b.store, 0
 	s.journal.mu.Lock()
-	if probe || len(b.record) > recordHeaderBytes {
-		journaled = wholePages(len(b.record))
-		padded, err := s.journal.write(b.record, s.bufferBytes/32)
-		if s.check(err); cap(padded) > s.bufferBytes/2 {
-			padded = make([]byte, recordHeaderBytes)
+	if probe || len(b.record) > 0 {
+		journaled = wholePages(recordHeaderBytes + len(b.record))
+		s.check(s.journal.write(b.record, s.bufferBytes/32))
+		if b.record = b.record[:0]; cap(b.record) > s.bufferBytes/2 {
+			b.record = nil
 		}
-		b.record = padded[:recordHeaderBytes]
 	}
 	s.mu.Lock()
 	s.active.journaled += journaled

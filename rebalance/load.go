@@ -25,7 +25,8 @@ const (
 	// followerPart is what a write costs a follower, against what it costs the leader.
 	followerPart = 0.75
 	// gatherBelow is the gatheredLoad up to which leaders are better together.
-	gatherBelow = 1.25
+	// Spread over three nodes, the same writes take about this much more work.
+	gatherBelow = 1.45
 
 	// smallCluster is the most ranges whose leaders gather at the oracle.
 	smallCluster = 32
@@ -110,7 +111,7 @@ func (p *planner) spreadLoad() {
 	// Between the two thresholds leaders stay as they are, so that noise moves none.
 	if gathered := p.gatheredLoad(); gathered <= gatherBelow+margin/2 {
 		if gathered <= gatherBelow {
-			p.gather("the load is writes, which every node applies wherever they are led")
+			p.gather("the load is mostly writes, which every node applies wherever they are led")
 		}
 		return
 	}
@@ -127,7 +128,7 @@ func (p *planner) spreadLoad() {
 
 // gatheredLoad returns how many times the mean work a node would have if it led
 // every range, counting what followers do. That is low only if every node holds
-// every range and the load is nearly all writes. Spreading those relieves no
+// every range and the load is mostly writes. Spreading those relieves no
 // node much, and has each sync and send its own small batches.
 func (p *planner) gatheredLoad() float64 {
 	nodes := len(p.nodes)

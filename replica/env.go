@@ -38,6 +38,9 @@ type Env struct {
 	// Elections counts the terms in which a replica has become leader.
 	Elections uint64
 
+	// proposal is memory to encode entries in, since Raft copies what it is given.
+	proposal []byte
+
 	Effects
 }
 

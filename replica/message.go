@@ -22,7 +22,16 @@ type Message struct {
 	Learner bool
 }
 
-// Append encodes the message. This is several times cheaper than protobuf's
+// Data appends the data of the message's entries, which follow its encoding.
+// They never change, so they can be sent without being copied.
+func (m *Message) Data(list [][]byte) [][]byte {
+	for _, entry := range m.Raft.GetEntries() {
+		list = append(list, entry.GetData())
+	}
+	return list
+}
+
+// Append encodes all but the Data. This is several times cheaper than protobuf's
 // reflection, and leaves out the fields that never cross the network.
 func (m *Message) Append(b []byte) []byte {
 	r := m.Raft
@@ -35,7 +44,7 @@ func (m *Message) Append(b []byte) []byte {
 	b = kv.AppendBytes(kv.AppendBool(kv.AppendBool(b, r.GetReject()), m.Learner), r.GetContext())
 	b = kv.AppendCount(b, len(r.GetEntries()))
 	for _, entry := range r.GetEntries() {
-		b = kv.AppendBytes(kv.AppendUint(kv.AppendUint(b, entry.GetTerm()), uint64(entry.GetType())), entry.GetData())
+		b = kv.AppendCount(kv.AppendUint(kv.AppendUint(b, entry.GetTerm()), uint64(entry.GetType())), len(entry.GetData()))
 	}
 	return b
 }
@@ -69,10 +78,14 @@ func DecodeMessage(d *kv.Decoder) Message {
 	if context := d.Bytes(); len(context) > 0 {
 		w.Context = context
 	}
+	sizes := make([]int, 0, 8)
 	for n := d.Count(); n > 0 && !d.Failed(); n-- {
 		e := &wireEntry{index: w.index + 1 + uint64(len(w.Entries)), term: d.Uint(), kind: raftpb.EntryType(d.Uint())}
-		e.Index, e.Term, e.Type, e.Data = &e.index, &e.term, &e.kind, d.Bytes()
-		w.Entries = append(w.Entries, &e.Entry)
+		e.Index, e.Term, e.Type = &e.index, &e.term, &e.kind
+		w.Entries, sizes = append(w.Entries, &e.Entry), append(sizes, d.Count())
+	}
+	for i, entry := range w.Entries {
+		entry.Data = d.Take(sizes[i])
 	}
 	if !fromLeader(w.kind) && !asksVote(w.kind) && !isResponse(w.kind) || w.kind == raftpb.MsgSnap ||
 		w.term == 0 || w.to == 0 || w.from == 0 {

@@ -11,14 +11,8 @@ import (
 	"github.com/rangekv/rangekv/replica/eval"
 )
 
-const (
-	// maxBatchBytes is the size at which a batch takes no more writes.
-	maxBatchBytes = 1 << 20
-	// A batch that could still grow waits while this many are in flight. That,
-	// and no timer, is what makes batches large under load.
-	openBatchWindow = 2
-	fullBatchWindow = 8
-)
+// maxBatchBytes is the size at which a batch takes no more writes.
+const maxBatchBytes = 1 << 20
 
 // queue puts a leader's commands in one order. A batch waits, then is in
 // flight from when its stamp is asked for, and is done when it has applied.
@@ -29,6 +23,7 @@ type queue struct {
 	proposed int
 	// progressAt is when the oldest of those became so.
 	progressAt time.Duration
+	window     window
 }
 
 // batch is one Raft entry in the making.
@@ -37,9 +32,9 @@ type batch struct {
 	// writes are the calls of a Write's writes.
 	writes []*kv.Call
 	// readers may read once it has applied.
-	readers  []*kv.Call
-	bytes    int
-	openedAt time.Duration
+	readers              []*kv.Call
+	bytes                int
+	openedAt, launchedAt time.Duration
 	// then, if set, gets the outcome, or nil if that will never be known here.
 	then func(*eval.Outcome)
 }
@@ -82,7 +77,7 @@ func (r *Replica) launch() *batch {
 	m.elapse(r.env.Now, len(q.inFlight))
 	m.queued, m.launched = m.queued+r.env.Now-b.openedAt, m.launched+1
 	q.waiting[0], q.waiting = nil, q.waiting[1:]
-	q.inFlight = append(q.inFlight, b)
+	q.inFlight, b.launchedAt = append(q.inFlight, b), r.env.Now
 	return b
 }
 
@@ -99,8 +94,7 @@ func (r *Replica) WantsStamp() bool {
 		return false
 	}
 	q := &r.leader.queue
-	next := q.waiting[0]
-	return next.unstamped() && (len(q.inFlight) < openBatchWindow || next.full() && len(q.inFlight) < fullBatchWindow)
+	return q.waiting[0].unstamped() && q.window.admits(q.waiting[0], len(q.inFlight))
 }
 
 // BeginStamp puts the next batch of writes in flight, so that reads wait for
@@ -142,7 +136,10 @@ func (r *Replica) proposeReady() {
 }
 
 func (r *Replica) propose(b *batch) error {
-	data := b.command.Append(make([]byte, 0, b.bytes+64))
+	data := b.command.Append(slices.Grow(r.env.proposal, b.bytes+64))
+	if cap(data) <= 4*maxBatchBytes {
+		r.env.proposal = data[:0]
+	}
 	if b.command.Reconfigures() {
 		// What changes is worked out as it applies. The type tells Raft not to
 		// campaign from a group that a committed entry has replaced.
@@ -163,6 +160,7 @@ func (r *Replica) finish(outcomes []eval.Outcome) {
 		b := l.queue.inFlight[0]
 		l.queue.inFlight[0], l.queue.inFlight = nil, l.queue.inFlight[1:]
 		l.queue.proposed, l.queue.progressAt = l.queue.proposed-1, r.env.Now
+		l.queue.window.finished(r.env.Now, r.env.Now-b.launchedAt)
 		r.markWriting(b, -1)
 		r.release(b)
 		for j, result := range outcomes[i].Results {

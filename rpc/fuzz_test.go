@@ -16,6 +16,10 @@ func framed(header uint32, body string) []byte {
 	return append(binary.BigEndian.AppendUint32(nil, header), body...)
 }
 
+func piece(body string, rest uint32) []byte {
+	return append(framed(pieceFlag|uint32(len(body)), ""), framed(rest, body)...)
+}
+
 // readAll returns the messages before the first error, and the memory that the inbox then holds.
 func readAll(stream []byte) (messages [][]byte, held int) {
 	in := NewInbox(bytes.NewReader(stream))
@@ -30,8 +34,8 @@ func readAll(stream []byte) (messages [][]byte, held int) {
 
 func FuzzInbox(f *testing.F) {
 	f.Add(slices.Concat(framed(3, "one"), framed(0, ""), framed(9, "cut")))
-	f.Add(slices.Concat(framed(pieceFlag|3, "lar"), framed(5, "small"), framed(pieceFlag|lastFlag|2, "ge")))
-	for _, header := range []uint32{MaxMessageBytes, MaxMessageBytes + 1, pieceFlag | MaxMessageBytes, lastFlag} {
+	f.Add(slices.Concat(piece("lar", 2), framed(5, "small"), piece("ge", 0)))
+	for _, header := range []uint32{MaxMessageBytes, MaxMessageBytes + 1, pieceFlag | MaxMessageBytes, pieceFlag} {
 		f.Add(framed(header, "little"))
 	}
 	f.Fuzz(func(t *testing.T, stream []byte) {
@@ -41,7 +45,7 @@ func FuzzInbox(f *testing.F) {
 		}
 		out, wire := NewOutbox(InOrder), new(bytes.Buffer)
 		for _, message := range messages {
-			out.Send(func(b []byte) []byte { return append(b, message...) })
+			out.Send(func(b []byte) []byte { return append(b, message[:len(message)/2]...) }, message[len(message)/2:])
 		}
 		out.Close()
 		err := out.Drain(wire)
@@ -73,7 +77,7 @@ func FuzzGreeting(f *testing.F) {
 		f.Add(appendMessage(nil, kv.JSON(hello)))
 	}
 	f.Add(framed(maxGreetingBytes+1, "{"))
-	f.Add(slices.Concat(framed(pieceFlag|1, "{"), framed(pieceFlag|lastFlag|1, "}")))
+	f.Add(slices.Concat(piece("{", 1), piece("}", 0)))
 	f.Fuzz(func(t *testing.T, greeting []byte) {
 		_, hello, err := Greet(recital{says: bytes.NewReader(greeting)}, func(h Hello) error { return h.Check(cluster, node) })
 		entitled := hello.Channel == ClientChannel || hello.Cluster == cluster && hello.To == node

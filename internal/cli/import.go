@@ -46,10 +46,9 @@ func (in *invocation) importRecords(ctx context.Context, source io.Reader) error
 	if err != nil {
 		return err
 	}
-	loader := newLoader(func(row kv.Row) error {
-		// An interrupt lets the writes in flight finish, so that the count is exact.
-		_, err := in.session.Do(context.WithoutCancel(ctx), kv.Request{Op: kv.OpPut, Key: keyspace.Key(row.Key), Value: row.Value})
-		return err
+	// An interrupt lets the writes in flight finish, so that the count is exact.
+	loader := newLoader(func(row kv.Row, done func(error)) {
+		in.session.Go(kv.Request{Op: kv.OpPut, Key: keyspace.Key(row.Key), Value: row.Value}, done)
 	})
 	stopProgress := in.showProgress(func() string {
 		return fmt.Sprintf("imported %s, %s", count(loader.recordsIn.Load(), "record"), formatSize(loader.bytesIn.Load()))

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"sync"
 	"sync/atomic"
 
 	"golang.org/x/sync/semaphore"
@@ -18,7 +17,7 @@ import (
 // budget, and a share that bounds the number of small ones.
 const (
 	loadBudgetBytes   = 16 << 20
-	maxWritesInFlight = 1024
+	maxWritesInFlight = 8192
 	recordShareBytes  = loadBudgetBytes / maxWritesInFlight
 )
 
@@ -40,12 +39,13 @@ func (w *write) cost() int64 { return w.bytes() + recordShareBytes }
 // loader puts a stream of records, many at a time but one at a time for each
 // key, so that the last record for a key wins.
 type loader struct {
-	put func(kv.Row) error
+	// put starts a write, and does not block.
+	put func(row kv.Row, done func(error))
 	// recordsIn and bytesIn count what is written. Any goroutine may read them.
 	recordsIn, bytesIn atomic.Int64
 
-	budget     *semaphore.Weighted
-	todo, done chan *write
+	budget *semaphore.Weighted
+	done   chan *write
 	// inFlight has each key that is being written, and the write, if any, that waits for it.
 	inFlight map[string]*write
 	// taken counts the records accepted from the reader, and lastLine is that of the last.
@@ -57,11 +57,10 @@ type loader struct {
 	inDoubt int64
 }
 
-func newLoader(put func(kv.Row) error) *loader {
+func newLoader(put func(kv.Row, func(error))) *loader {
 	return &loader{
 		put:      put,
 		budget:   semaphore.NewWeighted(loadBudgetBytes),
-		todo:     make(chan *write, maxWritesInFlight),
 		done:     make(chan *write, maxWritesInFlight),
 		inFlight: map[string]*write{},
 	}
@@ -74,18 +73,6 @@ func (l *loader) load(ctx context.Context, records *record.Reader) error {
 	defer cancel()
 	incoming := make(chan *write, maxWritesInFlight)
 	go l.read(ctx, records, incoming) // not awaited: it may be blocked on standard input
-
-	var writers sync.WaitGroup
-	defer writers.Wait()
-	defer close(l.todo)
-	for range maxWritesInFlight {
-		writers.Go(func() {
-			for w := range l.todo {
-				w.err = l.put(w.row)
-				l.done <- w
-			}
-		})
-	}
 
 	for more := true; more && l.stop == nil; {
 		select {
@@ -141,7 +128,10 @@ func (l *loader) take(w *write) {
 
 func (l *loader) send(w *write) {
 	l.inFlight[w.row.Key] = nil
-	l.todo <- w
+	l.put(w.row, func(err error) {
+		w.err = err
+		l.done <- w
+	})
 }
 
 // settle takes the result of a write. After a failure, the next record for the

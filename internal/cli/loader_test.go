@@ -51,7 +51,7 @@ func TestTheLastRecordForAKeyWins(t *testing.T) {
 	var mu sync.Mutex
 	var writing sync.Map
 	got := map[string]string{}
-	l := newLoader(func(row kv.Row) error {
+	l := blockingLoader(func(row kv.Row) error {
 		if _, busy := writing.LoadOrStore(row.Key, true); busy {
 			t.Errorf("two writes of key %s are in flight", row.Key)
 		}
@@ -70,15 +70,19 @@ func TestTheLastRecordForAKeyWins(t *testing.T) {
 	}
 }
 
+func blockingLoader(put func(kv.Row) error) *loader {
+	return newLoader(func(row kv.Row, done func(error)) { go func() { done(put(row)) }() })
+}
+
 func TestWritesInFlightAreManyButBounded(t *testing.T) {
 	for _, c := range []struct{ records, valueBytes, least, most int }{
-		{records: 3000, valueBytes: 10, least: 500, most: maxWritesInFlight},
+		{records: 10_000, valueBytes: 10, least: 4000, most: maxWritesInFlight},
 		{records: 20, valueBytes: 1 << 20, least: 8, most: loadBudgetBytes >> 20},
 	} {
 		synctest.Test(t, func(t *testing.T) {
 			var started atomic.Int64
 			answer := make(chan struct{})
-			l := newLoader(func(kv.Row) error {
+			l := blockingLoader(func(kv.Row) error {
 				started.Add(1)
 				<-answer
 				return nil
@@ -101,7 +105,7 @@ func TestWritesInFlightAreManyButBounded(t *testing.T) {
 
 func TestABadLineLeavesExactlyTheRecordsBeforeIt(t *testing.T) {
 	var written atomic.Int64
-	l := newLoader(func(kv.Row) error {
+	l := blockingLoader(func(kv.Row) error {
 		written.Add(1)
 		return nil
 	})
@@ -118,7 +122,7 @@ func TestFailedWritesAreCounted(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		failures := map[string]error{"3": kv.Errorf(kv.Unavailable, "refused"), "7": kv.Errorf(kv.UnknownOutcome, "no answer")}
 		answer := make(chan struct{})
-		l := newLoader(func(row kv.Row) error {
+		l := blockingLoader(func(row kv.Row) error {
 			<-answer
 			if string(row.Value) == "again" {
 				t.Errorf("key %s was written behind a write that may yet land", row.Key)
@@ -138,7 +142,7 @@ func TestFailedWritesAreCounted(t *testing.T) {
 func TestAnInterruptFinishesTheWritesInFlight(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		answer := make(chan struct{})
-		l := newLoader(func(kv.Row) error {
+		l := blockingLoader(func(kv.Row) error {
 			<-answer
 			return nil
 		})

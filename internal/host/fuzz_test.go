@@ -147,7 +147,11 @@ func FuzzCommand(f *testing.F) {
 }
 
 func FuzzRaftMessage(f *testing.F) {
-	fuzzCodec(f, whole(replica.DecodeMessage), (*replica.Message).Append, someAppend)
+	fuzzCodec(f, whole(replica.DecodeMessage), appendWhole, someAppend)
+}
+
+func appendWhole(m *replica.Message, b []byte) []byte {
+	return append(m.Append(b), slices.Concat(m.Data(nil)...)...)
 }
 
 func FuzzOffer(f *testing.F) {
@@ -216,7 +220,7 @@ func FuzzMessageBetweenNodes(f *testing.F) {
 		return err == nil
 	}
 	seeds := [][]byte{
-		someBeat.append(nil), someAnswer.Append([]byte{answerKind}), {pingKind}, someAppend.Append([]byte{raftKind}),
+		someBeat.append(nil), someAnswer.Append([]byte{answerKind}), {pingKind}, appendWhole(&someAppend, []byte{raftKind}),
 		kv.AppendBytes([]byte{catalogKind}, kv.JSON(kv.Catalog{Cluster: "name", Nodes: []kv.Node{{ID: 1}}})),
 		someCall.Append([]byte{stampKind}), someCall.Append([]byte{stampedKind}),
 		(&kv.Request{Op: kv.OpFreeze, Key: someKey}).Append([]byte{requestKind}), someReply.Append([]byte{replyKind}),

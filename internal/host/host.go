@@ -41,8 +41,9 @@ type Job func() (done func())
 
 // Driver carries out a host's effects. Its methods do not call the host.
 type Driver interface {
-	// Send queues the message that encode appends. It may drop it.
-	Send(to kv.NodeID, channel rpc.Channel, encode func([]byte) []byte)
+	// Send queues the message that encode appends and tails complete. It may drop
+	// it, and may keep the tails, but not their list.
+	Send(to kv.NodeID, channel rpc.Channel, encode func([]byte) []byte, tails ...[]byte)
 	// Run queues a job. Any goroutine may call it.
 	Run(Lane, Job)
 	// Adopted tells of each catalog that the host starts to use.

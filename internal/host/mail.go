@@ -41,7 +41,8 @@ type mailroom struct {
 	asked  map[uint64]question
 	lastID uint64
 	// turn rotates the choice of a relay.
-	turn int
+	turn  int
+	tails [][]byte
 }
 
 type question struct {
@@ -155,7 +156,9 @@ func RaftMessage(message []byte) (replica.Message, bool) {
 }
 
 func (h *Host) sendRaft(m *replica.Message) {
-	h.Driver.Send(m.Peer, rpc.DataChannel, func(b []byte) []byte { return m.Append(append(b, raftKind)) })
+	h.mail.tails = m.Data(h.mail.tails)
+	h.Driver.Send(m.Peer, rpc.DataChannel, func(b []byte) []byte { return m.Append(append(b, raftKind)) }, h.mail.tails...)
+	h.mail.tails = emptied(h.mail.tails)
 }
 
 func (h *Host) sendDoubt(kind byte, doubt replica.Doubt) {

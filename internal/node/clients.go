@@ -51,7 +51,7 @@ func (n *Node) serveClient(conn *rpc.Conn) {
 	ctx, cancel := context.WithCancel(context.Background())
 	c := &clientStream{outbox: n.replies.NewOutbox(rpc.SmallFirst), joinCalls: make(chan struct{}, maxJoinCalls)}
 	c.workers.Go(func() {
-		_ = c.outbox.Drain(conn) // closing ends the read below
+		_ = c.outbox.Drain(conn.Conn) // closing ends the read below
 		_ = conn.Close()
 	})
 	for {

@@ -11,12 +11,12 @@ import (
 
 	"github.com/rangekv/rangekv/internal/host"
 	"github.com/rangekv/rangekv/kv"
-	"github.com/rangekv/rangekv/rpc"
 )
 
-// inboxBytes bounds what streams have read and the loop has yet to take. Past
-// it they stop reading, which pushes back through TCP.
-const inboxBytes = 2 * rpc.MaxMessageBytes
+// inboxBytes bounds what streams have read and the loop has yet to take, but
+// for one message. Past it they stop reading, which pushes back through TCP.
+// It also keeps the loop's rounds short, and so its heartbeats on time.
+const inboxBytes = 4 << 20
 
 // diskEvery is how often free space is looked at, and reclaimEvery how often garbage is.
 const (

@@ -67,7 +67,7 @@ func Start(config Config) (*Node, error) {
 	if err := config.complete(); err != nil {
 		return nil, err
 	}
-	n := &Node{config: config, failed: make(chan error, 1), relayed: semaphore.NewWeighted(inboxBytes)}
+	n := &Node{config: config, failed: make(chan error, 1), relayed: semaphore.NewWeighted(max(int64(queueBytes(config.Memory)), rpc.MaxMessageBytes))}
 	n.replies.Bytes = int64(queueBytes(config.Memory))
 	n.broken, n.breakDown = context.WithCancelCause(context.Background())
 	n.stop = sync.OnceValue(func() error { return n.unlessBroken(n.shutDown) })

@@ -69,10 +69,10 @@ func (ps *peers) close() {
 	ps.links.Wait()
 }
 
-func (ps *peers) Send(to kv.NodeID, channel rpc.Channel, encode func([]byte) []byte) {
+func (ps *peers) Send(to kv.NodeID, channel rpc.Channel, encode func([]byte) []byte, tails ...[]byte) {
 	if p := (*ps.byID.Load())[to]; p != nil {
 		if outbox := p.channels[channel].outbox.Load(); outbox != nil && !outbox.Full() {
-			outbox.Send(encode)
+			outbox.Send(encode, tails...)
 		}
 	}
 }
@@ -172,7 +172,7 @@ func (ps *peers) carry(p *peer, l *link, conn *rpc.Conn) {
 	l.outbox.Store(outbox)
 	var writer sync.WaitGroup
 	writer.Go(func() {
-		_ = outbox.Drain(conn) // closing ends the read below
+		_ = outbox.Drain(conn.Conn) // closing ends the read below
 		_ = conn.Close()
 	})
 	// Nothing comes this way, so a read ends only with the connection or the deadline.

@@ -22,7 +22,7 @@ type Call struct {
 	// peer has the current attempt. If it is nil, the call is waiting.
 	peer *peer
 	// due is when to abandon the attempt, or to stop waiting.
-	due time.Duration
+	due, sentAt time.Duration
 	// parked is set while the call waits for routing information.
 	parked bool
 	// inDoubt is set once an attempt may have taken effect unseen.

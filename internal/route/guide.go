@@ -21,6 +21,8 @@ type guide struct {
 	topology, lookup *Call
 	// answered is set when parked calls have something new to try.
 	answered bool
+	// parked is set if any call may be.
+	parked bool
 }
 
 func (g *guide) know(now time.Duration, revision kv.Revision) {
@@ -71,7 +73,8 @@ func (r *Router) prepare(now time.Duration, c *Call) *kv.Route {
 }
 
 func (r *Router) park(now time.Duration, c, question *Call) {
-	c.parked, c.due = true, now+tickEvery
+	c.parked, r.guide.parked = true, true
+	r.schedule(c, now+tickEvery)
 	if question != nil && question.cause != "" {
 		c.cause = question.cause
 	}
@@ -122,10 +125,10 @@ func (r *Router) ask(now time.Duration, slot **Call, question kv.Request, take f
 
 // unpark tries the parked calls again if a question has been answered.
 func (r *Router) unpark(now time.Duration) {
-	if !r.guide.answered {
+	if !r.guide.answered || !r.guide.parked {
 		return
 	}
-	r.guide.answered = false
+	r.guide.answered, r.guide.parked = false, false
 	for _, c := range r.callsWhere(func(c *Call) bool { return c.parked }) {
 		r.dispatch(now, c)
 	}

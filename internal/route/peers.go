@@ -35,9 +35,20 @@ type peer struct {
 	resets int
 	// calls and bytes count the attempts that it has yet to answer.
 	calls, bytes int
+	window       window
+	// admitting is set while writes leave the window's queue. Busy is why they are in it.
+	admitting bool
+	busy      string
 }
 
 func (p *peer) up() bool { return p != nil && p.down == "" }
+
+// count notes that an attempt has been sent or, with -1, has ended.
+func (p *peer) count(c *Call, sign int) {
+	if p.calls, p.bytes = p.calls+sign, p.bytes+sign*len(c.Request.Value); c.Request.Op.IsWrite() {
+		p.window.used += sign * c.Request.Size()
+	}
+}
 
 func (p *peer) expectAnswer(now time.Duration) {
 	if !p.owes {
@@ -59,7 +70,7 @@ type peers struct {
 func (ps *peers) add(addr string) *peer {
 	p := ps.byAddr[addr]
 	if p == nil {
-		p = &peer{addr: addr}
+		p = &peer{addr: addr, busy: addr + " is busy with earlier writes"}
 		ps.byAddr[addr] = p
 		ps.list = append(ps.list, p)
 	}
@@ -125,4 +136,5 @@ func (r *Router) passOver(now time.Duration, p *peer, cause string, delivered bo
 		c.inDoubt = c.inDoubt || delivered
 		r.retry(now, c, cause, true)
 	}
+	r.admit(now, p)
 }

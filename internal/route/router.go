@@ -49,17 +49,19 @@ type Router struct {
 	calls  map[uint64]*Call
 	lastID uint64
 	writes writeLog
-	wakeAt time.Duration
+	// soonest is at or before every call's due time and deadline.
+	wakeAt, soonest time.Duration
 }
 
 // New returns a router that finds its cluster through the seed addresses.
 func New(id kv.ClientID, seeds []string, links Links) *Router {
 	r := &Router{
-		id:     id,
-		links:  links,
-		peers:  peers{byAddr: map[string]*peer{}, byNode: map[kv.NodeID]*peer{}},
-		calls:  map[uint64]*Call{},
-		wakeAt: never,
+		id:      id,
+		links:   links,
+		peers:   peers{byAddr: map[string]*peer{}, byNode: map[kv.NodeID]*peer{}},
+		calls:   map[uint64]*Call{},
+		wakeAt:  never,
+		soonest: never,
 	}
 	for _, addr := range seeds {
 		r.peers.add(addr)
@@ -102,6 +104,16 @@ func (r *Router) Tick(now time.Duration) {
 		return
 	}
 	r.watch(now)
+	if now >= r.soonest {
+		r.tickCalls(now)
+	}
+	for _, p := range r.peers.list {
+		r.admit(now, p)
+	}
+	r.wake(min(now+tickEvery, r.soonest))
+}
+
+func (r *Router) tickCalls(now time.Duration) {
 	expired := func(c *Call) bool { return c.Deadline != 0 && c.Deadline <= now }
 	for _, c := range r.callsWhere(func(c *Call) bool { return c.due <= now || expired(c) }) {
 		switch {
@@ -117,11 +129,14 @@ func (r *Router) Tick(now time.Duration) {
 			r.dispatch(now, c)
 		}
 	}
-	next := now + tickEvery
+	r.soonest = never
 	for _, c := range r.calls {
-		next = min(next, c.due)
+		r.schedule(c, c.due)
 	}
-	r.wake(next)
+}
+
+func (r *Router) schedule(c *Call, due time.Duration) {
+	c.due, r.soonest = due, min(r.soonest, due, cmp.Or(c.Deadline, never))
 }
 
 // Receive takes a reply from addr.
@@ -130,7 +145,9 @@ func (r *Router) Receive(now time.Duration, addr string, reply *kv.Reply) {
 	current := c != nil && c.peer != nil && reply.Attempt == c.Request.Attempt
 	var from *peer
 	if current {
-		from = c.peer
+		if from = c.peer; c.Request.Op.IsWrite() {
+			from.window.answered(now, c, reply.Code)
+		}
 	} else {
 		from = r.peers.add(addr)
 	}
@@ -154,6 +171,7 @@ func (r *Router) Receive(now time.Duration, addr string, reply *kv.Reply) {
 		r.refused(now, c, reply, news)
 	}
 	from.heard(now)
+	r.admit(now, from)
 	r.unpark(now)
 }
 
@@ -228,7 +246,7 @@ func (r *Router) retry(now time.Duration, c *Call, cause string, promptly bool) 
 	if c.failures%promptRetries == 0 {
 		r.reconsider(now, c)
 	}
-	c.due = now + min(time.Millisecond<<min(c.failures/2, 8), maxBackoff)
+	r.schedule(c, now+min(time.Millisecond<<min(c.failures/2, 8), maxBackoff))
 	r.wake(c.due)
 }
 
@@ -274,6 +292,9 @@ func (r *Router) send(now time.Duration, c *Call, p *peer) {
 		r.retry(now, c, r.unreachable(p), false)
 		return
 	}
+	if r.holdBack(c, p) {
+		return
+	}
 	if c.Request.Op.IsWrite() && !c.relayed {
 		c.Request.Origin.Acked = r.writes.acked(r.calls)
 	}
@@ -284,9 +305,9 @@ func (r *Router) send(now time.Duration, c *Call, p *peer) {
 		return
 	}
 	p.expectAnswer(now)
-	p.calls++
-	p.bytes += len(c.Request.Value)
-	c.peer, c.due = p, now+attemptTimeout<<min(c.failures/promptRetries, 2)+time.Duration(p.bytes)*slowestLink
+	p.count(c, 1)
+	c.peer, c.sentAt = p, now
+	r.schedule(c, now+attemptTimeout<<min(c.failures/promptRetries, 2)+time.Duration(p.bytes)*slowestLink)
 }
 
 func (r *Router) unreachable(p *peer) string {
@@ -298,8 +319,7 @@ func (r *Router) unreachable(p *peer) string {
 
 func (r *Router) detach(c *Call) {
 	if p := c.peer; p != nil {
-		p.calls--
-		p.bytes -= len(c.Request.Value)
+		p.count(c, -1)
 		c.peer = nil
 	}
 }

@@ -58,7 +58,7 @@ func (s *Session) run(ctx context.Context, l *link, hello rpc.Hello) {
 	if connected {
 		detach := context.AfterFunc(ctx, func() { _ = conn.Close() })
 		s.workers.Go(func() {
-			_ = l.outbox.Drain(conn) // closing makes the reader report it
+			_ = l.outbox.Drain(conn.Conn) // closing makes the reader report it
 			_ = conn.Close()
 		})
 		err = fmt.Errorf("the connection to %s broke: %w", l.addr, s.read(l, conn))

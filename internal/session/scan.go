@@ -34,8 +34,22 @@ func (s *Session) Scan(ctx context.Context, scan route.Scan) iter.Seq2[Page, err
 		}
 		walker := route.NewWalker(scan)
 		pinned := false
+		// The next page is fetched while the caller takes this one.
+		var ahead *waiter
+		defer func() {
+			if ahead != nil {
+				s.abandon(ahead, "the scan has ended")
+			}
+		}()
 		for request, more := walker.Next(); more; {
-			reply, err := s.Do(ctx, request)
+			var reply kv.Reply
+			var err error
+			if w := ahead; w != nil && ctx.Err() == nil {
+				ahead = nil
+				reply, err = s.await(ctx, w)
+			} else {
+				reply, err = s.Do(ctx, request)
+			}
 			if err != nil {
 				yield(Page{}, err)
 				return
@@ -46,6 +60,9 @@ func (s *Session) Scan(ctx context.Context, scan route.Scan) iter.Seq2[Page, err
 			if more && page.Revision != 0 && !pinned {
 				pinned = true
 				defer s.pin(page.Revision)()
+			}
+			if more {
+				ahead = s.begin(ctx, &request)
 			}
 			if (!more || ofRows && page.Revision != 0) && !yield(page, nil) {
 				return

@@ -118,13 +118,38 @@ func (s *Session) Do(ctx context.Context, request kv.Request) (kv.Reply, error) 
 	if err := ctx.Err(); err != nil {
 		return kv.Reply{}, &kv.Error{Code: kv.Unavailable, Message: "failed with no effect: " + err.Error(), Cause: err}
 	}
+	return s.await(ctx, s.begin(ctx, &request))
+}
+
+// Go is Do, but does not block and has no context. The request's memory must not
+// change until done is called. Done must neither block nor use the session.
+func (s *Session) Go(request kv.Request, done func(error)) {
+	if err := request.Check(); err != nil {
+		done(err)
+		return
+	}
+	s.submit(&route.Call{Request: request, Done: func(c *route.Call) { done(c.Reply.Err()) }}, s.options.Timeout)
+}
+
+// begin starts a request, which must then be awaited.
+func (s *Session) begin(ctx context.Context, request *kv.Request) *waiter {
 	timeout := s.options.Timeout
 	if _, ok := ctx.Deadline(); ok {
 		timeout = 0
 	}
 	w := waiters.Get().(*waiter)
-	w.call.Request, w.call.Done = request, w.wake
+	w.call.Request, w.call.Done = *request, w.wake
 	s.submit(&w.call, timeout)
+	return w
+}
+
+func (s *Session) abandon(w *waiter, why string) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.router.Abandon(&w.call, why)
+}
+
+func (s *Session) await(ctx context.Context, w *waiter) (kv.Reply, error) {
 	var cause error
 	if cancelled := ctx.Done(); cancelled == nil {
 		<-w.done
@@ -133,9 +158,7 @@ func (s *Session) Do(ctx context.Context, request kv.Request) (kv.Reply, error) 
 		case <-w.done:
 		case <-cancelled:
 			cause = ctx.Err()
-			s.mu.Lock()
-			s.router.Abandon(&w.call, cause.Error())
-			s.mu.Unlock()
+			s.abandon(w, cause.Error())
 			<-w.done
 		}
 	}

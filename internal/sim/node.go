@@ -3,6 +3,7 @@ package sim
 import (
 	"log/slog"
 	"math/rand/v2"
+	"slices"
 	"time"
 
 	"github.com/rangekv/rangekv/internal/host"
@@ -242,7 +243,7 @@ func (p *process) tick() {
 	p.after(time.Duration(float64(host.TickEvery)/p.clock.rate), p.tick)
 }
 
-func (p *process) Send(to kv.NodeID, channel rpc.Channel, encode func([]byte) []byte) {
+func (p *process) Send(to kv.NodeID, channel rpc.Channel, encode func([]byte) []byte, tails ...[]byte) {
 	s := stream{to, channel}
 	if p.arrivals[s] == nil {
 		p.arrivals[s] = new(time.Duration)
@@ -250,7 +251,7 @@ func (p *process) Send(to kv.NodeID, channel rpc.Channel, encode func([]byte) []
 	if int(to) > len(p.cluster.Nodes) {
 		return // it has yet to hear that it has joined
 	}
-	p.cluster.send(Packet{From: p.ID, To: to, Channel: channel, Message: encode(nil)}, p.arrivals[s])
+	p.cluster.send(Packet{From: p.ID, To: to, Channel: channel, Message: append(encode(nil), slices.Concat(tails...)...)}, p.arrivals[s])
 }
 
 // Run does a job at one instant, and tells the loop a little later.

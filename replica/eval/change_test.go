@@ -23,9 +23,8 @@ func (f *fixture) churn(r *rand.Rand, entries int) {
 	}
 }
 
-func (f *fixture) dump(child Shadow) string {
-	chunk, _ := f.store.Pin().Dump(child.Child, child.Span).Next(math.MaxInt)
-	return string(chunk)
+func (f *fixture) checksum(child Shadow) uint64 {
+	return f.store.Pin().Checksum(child.Child, child.Span)
 }
 
 // copyChild gives another node the snapshot of a planned split's child.
@@ -65,7 +64,7 @@ func TestAShadowEndsAsTheLocalChildHoweverItsRecordsArrive(t *testing.T) {
 			born = LoadShadows(remote.store.Pin())[0].Replay(remote.batch, feed)
 			remote.batch.Commit(false)
 		}
-		expect(t, fmt.Sprint("the child of seed ", seed), remote.dump(child), parent.dump(child))
+		expect(t, fmt.Sprint("the child of seed ", seed), remote.checksum(child), parent.checksum(child))
 		expect(t, "shadows left", LoadShadows(remote.store.Pin()), nil)
 
 		parent.apply(step(change.Settle, 2, change.Plan{}))

@@ -92,7 +92,7 @@ func (f *fixture) write(writes ...kv.Request) []Result {
 }
 
 func (f *fixture) read(span kv.Span, request kv.Request) kv.Reply {
-	view := f.store.View()
+	view := f.store.Rows()
 	defer view.Close()
 	request.Range = parentID
 	reply := new(Reader).Read(view, span, &request)
