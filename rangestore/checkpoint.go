@@ -1,6 +1,7 @@
 package rangestore
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 	"strings"
@@ -56,7 +57,7 @@ func (s *Store) store(frozen *buffer) {
 		tables.ingest()
 	}
 	for _, r := range rows {
-		s.cache.wrote(r.key, r.newest())
+		s.cache.wrote(r.key, r.newest(), r.base.Revision != 0)
 	}
 	s.mu.Lock()
 	s.frozen = nil
@@ -79,11 +80,12 @@ func (s *Store) freeze() *buffer {
 	return s.frozen
 }
 
-// sink takes changes. Within each space, clears come first, and then keys in order.
+// sink takes changes. Within each table, clears come first, and then keys in order.
 type sink interface {
 	clear(part bounds) error
 	set(key, value []byte) error
 	delete(key []byte) error
+	endHistoryTable() error
 }
 
 type batchSink struct{ *pebble.Batch }
@@ -92,6 +94,8 @@ func (b batchSink) clear(part bounds) error     { return b.DeleteRange(part.low,
 func (b batchSink) set(key, value []byte) error { return b.Set(key, value, nil) }
 func (b batchSink) delete(key []byte) error     { return b.Delete(key, nil) }
 
+func (batchSink) endHistoryTable() error { return nil }
+
 // writeTo writes a frozen buffer, whose rows are given in order, with its history on the shelves of a number.
 func (b *buffer) writeTo(out sink, rows []*row, shelf uint32, salt uint64) error {
 	records, cleared := maps.Clone(b.records), slices.Clone(b.cleared)
@@ -99,8 +103,11 @@ func (b *buffer) writeTo(out sink, rows []*row, shelf uint32, salt uint64) error
 	for id, log := range b.logs {
 		cleared = log.expand(id, records, cleared)
 	}
+	var collected []bounds
 	for _, part := range disjoint(cleared) {
-		if err := out.clear(part); err != nil {
+		if part.low[0] == historySpace {
+			collected = append(collected, part)
+		} else if err := out.clear(part); err != nil {
 			return err
 		}
 	}
@@ -112,7 +119,10 @@ func (b *buffer) writeTo(out sink, rows []*row, shelf uint32, salt uint64) error
 			return err
 		}
 	}
-	return writeRows(out, rows, shelf)
+	if err := writeRows(out, rows); err != nil {
+		return err
+	}
+	return writeHistory(out, rows, shelf, collected)
 }
 
 func put(out sink, key, value []byte, deleted bool) error {
@@ -122,32 +132,48 @@ func put(out sink, key, value []byte, deleted bool) error {
 	return out.set(key, value)
 }
 
-func writeRows(out sink, rows []*row, number uint32) error {
-	type replacement struct {
-		*row
-		write int
-	}
+func writeRows(out sink, rows []*row) error {
 	var key, value []byte
-	history := map[Bucket][]replacement{}
 	for _, r := range rows {
 		key, value = rowKey(key[:0], r.key), r.newest().append(value[:0])
 		if err := put(out, key, value, r.newest().Revision == 0); err != nil {
 			return err
 		}
+	}
+	return nil
+}
+
+// writeHistory gives each new shelf a table, and the parts collected between them others.
+func writeHistory(out sink, rows []*row, number uint32, collected []bounds) (err error) {
+	type replacement struct {
+		*row
+		write int
+	}
+	history := map[Bucket][]replacement{}
+	for _, r := range rows {
 		for i := range r.writes {
 			if w := &r.writes[i]; w.historic && r.replaced(i).Revision != 0 {
 				history[BucketOf(w.Revision)] = append(history[BucketOf(w.Revision)], replacement{r, i})
 			}
 		}
 	}
-	for _, bucket := range slices.Sorted(maps.Keys(history)) {
-		shelf := historyShelf(bucket, number)
-		for _, h := range history[bucket] {
-			key, value = historyKey(key[:0], shelf, h.key, h.writes[h.write].Revision), h.replaced(h.write).append(value[:0])
-			if err := out.set(key, value); err != nil {
-				return err
-			}
+	clearBelow := func(end string) {
+		for ; len(collected) > 0 && string(collected[0].low) < end; collected = collected[1:] {
+			err = cmp.Or(err, out.clear(collected[0]))
 		}
 	}
-	return nil
+	var key, value []byte
+	for _, bucket := range slices.Sorted(maps.Keys(history)) {
+		shelf := historyShelf(bucket, number)
+		clearBelow(string(shelf))
+		err = cmp.Or(err, out.endHistoryTable())
+		clearBelow(kv.PrefixEnd(string(shelf)))
+		for _, h := range history[bucket] {
+			key, value = historyKey(key[:0], shelf, h.key, h.writes[h.write].Revision), h.replaced(h.write).append(value[:0])
+			err = cmp.Or(err, out.set(key, value))
+		}
+		err = cmp.Or(err, out.endHistoryTable())
+	}
+	clearBelow(string(rune(historySpace + 1)))
+	return err
 }

@@ -83,12 +83,16 @@ func (c *cacheShard) put(hash uint64, key string, version Version) {
 	}
 }
 
-func (c *rowCache) wrote(key string, version Version) {
+// wrote follows a change to the engine. A key that is new and unread is not
+// kept, so that a bulk load leaves the cache alone.
+func (c *rowCache) wrote(key string, version Version, overwritten bool) {
 	hash := xxhash.Sum64String(key)
 	shard := c.lock(hash)
 	defer shard.mu.Unlock()
 	shard.changes++
-	shard.put(hash, key, version)
+	if _, cached := shard.rows[hash]; cached || overwritten {
+		shard.put(hash, key, version)
+	}
 }
 
 // clear is for when the engine's keys change other than one by one.

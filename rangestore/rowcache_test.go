@@ -90,11 +90,11 @@ func TestTheCacheKeepsToItsBudgetAndSparesWhatIsRead(t *testing.T) {
 	s.cache.init(budget)
 	version, misses := Version{Revision: 1, Value: make([]byte, 200)}, 0
 	for i := range 20_000 {
-		if s.cache.wrote(fmt.Sprint(i), version); i%10 != 0 {
+		if s.cache.wrote(fmt.Sprint(i), version, true); i%10 != 0 {
 			continue
 		}
 		if _, _, ok := s.Cached("hot"); !ok {
-			s.cache.wrote("hot", version)
+			s.cache.wrote("hot", version, true)
 			misses++
 		}
 	}

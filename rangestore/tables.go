@@ -20,10 +20,8 @@ type tables struct {
 	name  uint64
 	// open has a table for each space, since one that spanned several would overlap much else.
 	open [256]*sstable.Writer
-	// checkpoint puts all the spaces after history, which are small, in one
-	// table, and gives each shelf of history its own.
+	// checkpoint puts all the spaces after history, which are small, in one table.
 	checkpoint bool
-	shelf      string
 	paths      []string
 }
 
@@ -35,14 +33,14 @@ func (s *Store) newTables(checkpoint bool) *tables {
 func (t *tables) clear(part bounds) error { return t.of(part.low).DeleteRange(part.low, part.high) }
 func (t *tables) delete(key []byte) error { return t.of(key).Delete(key) }
 
-func (t *tables) set(key, value []byte) error {
-	if t.checkpoint && key[0] == historySpace && string(key[:historyShelfBytes]) != t.shelf {
-		if table := t.open[historySpace]; table != nil {
-			t.store.check(table.Close())
-		}
-		t.open[historySpace], t.shelf = nil, string(key[:historyShelfBytes])
+func (t *tables) set(key, value []byte) error { return t.of(key).Set(key, value) }
+
+func (t *tables) endHistoryTable() error {
+	table := t.open[historySpace]
+	if t.open[historySpace] = nil; table == nil {
+		return nil
 	}
-	return t.of(key).Set(key, value)
+	return table.Close()
 }
 
 func (t *tables) of(key []byte) *sstable.Writer {

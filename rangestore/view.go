@@ -111,9 +111,8 @@ func (v *View) walk(b bounds, reverse bool) iter.Seq2[[]byte, []byte] {
 				ok = it.Prev()
 			}
 		} else {
-			// NextPrefix jumps over a hot key's overwritten values; Next would visit each.
 			for ok := it.First(); ok && yield(it.Key(), v.value(it)); {
-				ok = it.NextPrefix()
+				ok = it.Next()
 			}
 		}
 		v.store.check(it.Error())

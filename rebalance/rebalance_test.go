@@ -42,7 +42,8 @@ func TestLeadersGoWhereTheyShould(t *testing.T) {
 	}{
 		"busy":              {[]float64{100, 100, 100}, func(*View) {}, []kv.NodeID{2, 3, 1}},
 		"all writes":        {[]float64{100, 100, 100}, writing(1), []kv.NodeID{3, 3, 3}},
-		"half writes":       {[]float64{100, 100, 100}, writing(0.5), []kv.NodeID{2, 3, 1}},
+		"half writes":       {[]float64{100, 100, 100}, writing(0.5), []kv.NodeID{3, 3, 3}},
+		"a fifth writes":    {[]float64{100, 100, 100}, writing(0.2), []kv.NodeID{2, 3, 1}},
 		"not busy":          {[]float64{30, 30, 30}, func(*View) {}, []kv.NodeID{1, 1, 1}},
 		"one hot range":     {[]float64{1000, 0}, func(*View) {}, []kv.NodeID{1, 1}},
 		"one held":          {[]float64{100, 100, 100}, func(v *View) { v.Ranges[0].Held = true }, []kv.NodeID{1, 2, 3}},

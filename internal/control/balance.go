@@ -16,6 +16,8 @@ const (
 	planEvery    = 500 * time.Millisecond
 	planSoonest  = 100 * time.Millisecond
 	planPerRange = 100 * time.Microsecond
+	// restingFactor stretches that part while there is no load, no news and nothing to do.
+	restingFactor = 15
 
 	// orderLife is how long a step is taken to be under way with no word of it.
 	orderLife = 2500 * time.Millisecond
@@ -38,8 +40,10 @@ type balancer struct {
 	total           float64
 	shiftedAt       time.Duration
 	planning, hurry bool
-	plan            *rebalance.Plan
-	dead            map[kv.NodeID]bool
+	// restingIn, unless zero, is the version of the catalog under which the cluster is at rest.
+	restingIn uint64
+	plan      *rebalance.Plan
+	dead      map[kv.NodeID]bool
 	// shortSince has when each range that lacks a replica was first seen to.
 	shortSince map[kv.RangeID]time.Duration
 	stats      Stats
@@ -69,6 +73,7 @@ func newBalancer(now time.Duration) balancer {
 // report takes what a node says of the ranges that it leads, and returns those that are hot.
 func (c *Control) report(report kv.Report) (kv.Reply, error) {
 	var hot []kv.RangeID
+	c.balancer.restingIn = 0
 	for _, r := range report.Ranges {
 		entry := c.directory.byID[r.ID]
 		if entry == nil || r.Term < entry.last.Term || r.Epoch < entry.desc.Epoch {
@@ -172,10 +177,13 @@ func (l *listing) shifting(now time.Duration) bool {
 // BeginPlan returns a view to plan from, if it is time to. TakePlan must follow.
 func (c *Control) BeginPlan(now time.Duration) (rebalance.View, bool) {
 	b, wait := &c.balancer, planEvery
+	perRange := planPerRange
 	if b.hurry {
 		wait = planSoonest
+	} else if b.restingIn == c.catalog.Version {
+		perRange *= restingFactor
 	}
-	if b.planning || now-b.plannedAt < wait+time.Duration(c.directory.ranges.Len())*planPerRange {
+	if b.planning || now-b.plannedAt < wait+time.Duration(c.directory.ranges.Len())*perRange {
 		return rebalance.View{}, false
 	}
 	c.now, b.planning, b.hurry = now, true, false
@@ -194,6 +202,10 @@ type Order struct {
 func (c *Control) TakePlan(now time.Duration, view *rebalance.View, plan *rebalance.Plan) (orders []Order) {
 	b := &c.balancer
 	c.now, b.planning, b.plannedAt, b.plan = now, false, now, plan
+	if b.restingIn = 0; len(plan.Steps) == 0 && b.total == 0 &&
+		!slices.ContainsFunc(view.Nodes, func(n rebalance.Node) bool { return n.State != kv.Live && n.Standing != kv.Removed }) {
+		b.restingIn = c.catalog.Version
+	}
 	c.noteShort(view, plan)
 	c.noteHot(view, plan)
 	for _, step := range plan.Steps {

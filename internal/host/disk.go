@@ -2,6 +2,7 @@ package host
 
 import (
 	"slices"
+	"sync/atomic"
 	"time"
 
 	"github.com/rangekv/rangekv/change"
@@ -35,9 +36,24 @@ type disk struct {
 type busy struct {
 	on    bool
 	since time.Duration
+	// steps counts the job's commits as it goes. Seen is the count at since.
+	steps *atomic.Uint64
+	seen  uint64
 }
 
-func (b busy) stalled(now time.Duration) bool { return b.on && now-b.since > liveness.StallAfter }
+// begin notes a new job, and returns what it is to count its commits in.
+func (b *busy) begin(now time.Duration) *atomic.Uint64 {
+	*b = busy{on: true, since: now, steps: new(atomic.Uint64)}
+	return b.steps
+}
+
+// stalled tells a job that is stuck from one that is long.
+func (b *busy) stalled(now time.Duration) bool {
+	if b.on && b.steps.Load() != b.seen {
+		b.seen, b.since = b.steps.Load(), now
+	}
+	return b.on && now-b.since > liveness.StallAfter
+}
 
 func (h *Host) watchDisk() {
 	stalled := h.disk.logging.stalled(h.env.Now) || h.disk.applying.stalled(h.env.Now)
@@ -57,10 +73,9 @@ func (h *Host) startDisk() {
 		}
 	}
 	if !h.disk.applying.on && len(h.env.Applies) > 0 {
-		h.disk.applying = busy{on: true, since: h.env.Now}
-		applies := take(&h.env.Applies)
+		applies, steps := take(&h.env.Applies), h.disk.applying.begin(h.env.Now)
 		h.Driver.Run(ApplyLane, func() func() {
-			apply(h.disk.applyBatch, applies)
+			apply(h.disk.applyBatch, applies, steps)
 			return func() { h.applied(applies) }
 		})
 	}
@@ -92,8 +107,7 @@ func (h *Host) startLogging() {
 	if len(h.env.Appends) == 0 && !probe {
 		return
 	}
-	h.disk.logging = busy{on: true, since: h.env.Now}
-	appends, batch := take(&h.env.Appends), h.disk.logBatch
+	appends, batch, steps := take(&h.env.Appends), h.disk.logBatch, h.disk.logging.begin(h.env.Now)
 	var ages map[kv.NodeID]uint64
 	if logs := slices.ContainsFunc(appends, (*replica.Append).Durable); logs || probe {
 		ages = h.nextAges(logs)
@@ -102,6 +116,7 @@ func (h *Host) startLogging() {
 		for _, a := range appends {
 			if batch.Large() {
 				batch.Commit(false)
+				steps.Add(1)
 			}
 			a.Write(batch)
 		}
@@ -117,11 +132,12 @@ func (h *Host) startLogging() {
 }
 
 // apply seldom needs a sync, since the log covers it.
-func apply(batch *rangestore.Batch, applies []*replica.Apply) {
+func apply(batch *rangestore.Batch, applies []*replica.Apply, steps *atomic.Uint64) {
 	sync := false
 	for _, a := range applies {
 		if batch.Large() {
 			batch.Commit(false)
+			steps.Add(1)
 		}
 		a.Run(batch)
 		sync = sync || a.Durable

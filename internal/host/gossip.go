@@ -14,10 +14,10 @@ import (
 // gossip is what heartbeats spread, so that finding the system range depends
 // on nothing that it serves.
 type gossip struct {
-	system kv.Route
-	mark   upkeep.Mark
-	clock  oracle.Clock
-	beatAt time.Duration
+	system         kv.Route
+	mark           upkeep.Mark
+	clock          oracle.Clock
+	beatAt, pingAt time.Duration
 	// up has the peers that the log last called up or down.
 	up map[kv.NodeID]bool
 }
@@ -57,8 +57,12 @@ func (h *Host) beat() {
 	if now < g.beatAt {
 		return
 	}
-	// Half a tick early, so that the interval does not round up to the next tick.
-	g.beatAt = now + liveness.Interval(h.env.Settings.Lease) - TickEvery/2
+	// A little early, so that the interval does not round up to the next tick.
+	g.beatAt = now + liveness.Interval(h.env.Settings.Lease) - TickEvery/8
+	ping := now >= g.pingAt
+	if ping {
+		g.pingAt = now + liveness.StallAfter/5
+	}
 	g.clock.Observe(now, h.Self.ID, h.wall)
 	h.renewMark()
 	for _, peer := range h.env.Support.Peers() {
@@ -67,7 +71,9 @@ func (h *Host) beat() {
 			catalogVersion: h.member.newest.Version, system: g.system, mark: g.mark, room: h.rooms.of[h.Self.ID],
 			age: h.ages.of[h.Self.ID], yourAge: h.ages.of[peer.ID], pace: h.copies.throttle.Pace(),
 		}
-		h.Driver.Send(peer.ID, rpc.DataChannel, func(b []byte) []byte { return append(b, pingKind) })
+		if ping || !peer.Up(now) {
+			h.Driver.Send(peer.ID, rpc.DataChannel, func(b []byte) []byte { return append(b, pingKind) })
+		}
 		h.Driver.Send(peer.ID, rpc.BeatChannel, m.append)
 	}
 }
@@ -106,7 +112,7 @@ func (h *Host) learnSystem(route kv.Route) {
 		old.Leader, old.Term = route.Leader, route.Term
 		h.stamps.caller.Hurry()
 		for _, r := range h.replicas.list {
-			r.reported = kv.RangeReport{} // the new leader has heard none
+			r.reported, r.restless = kv.RangeReport{}, true // the new leader has heard none
 		}
 	}
 }

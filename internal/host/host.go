@@ -15,9 +15,6 @@ import (
 	"github.com/rangekv/rangekv/rpc"
 )
 
-// TickEvery is how often a driver calls Tick.
-const TickEvery = 20 * time.Millisecond
-
 // catchUpPerTick bounds what leaders read of their logs, for followers that are
 // behind, in one tick. Raft's own bounds are for each range.
 const catchUpPerTick = 8 << 20
@@ -70,23 +67,23 @@ type Host struct {
 	Config
 	Counters Counters
 
-	env      *replica.Env
-	wall     int64
-	replicas replicaSet
-	disk     disk
-	member   membership
-	gossip   gossip
-	rooms    rooms
-	ages     ages
-	mail     mailroom
-	stamps   stamper
-	system   systemRole
-	changes  map[kv.RangeID]*changing
-	shadows  []*shadow
-	removals removals
-	copies   copies
-	digests  map[kv.DigestID]digest
-	sweptAt  time.Duration
+	env               *replica.Env
+	wall              int64
+	replicas          replicaSet
+	disk              disk
+	member            membership
+	gossip            gossip
+	rooms             rooms
+	ages              ages
+	mail              mailroom
+	stamps            stamper
+	system            systemRole
+	changes           map[kv.RangeID]*changing
+	shadows           []*shadow
+	removals          removals
+	copies            copies
+	digests           map[kv.DigestID]digest
+	tickedAt, sweptAt time.Duration
 
 	halted bool
 
@@ -124,27 +121,6 @@ func Start(now time.Duration, config Config) *Host {
 func (h *Host) Advance(now time.Duration, wall int64) {
 	h.env.Now, h.wall = now, wall
 	h.deliverOwnMail()
-}
-
-// Tick does what has come due.
-func (h *Host) Tick() {
-	if h.halted {
-		return
-	}
-	h.env.CatchUpBytes = catchUpPerTick
-	h.watchDisk()
-	h.considerCheckpoint()
-	h.beat()
-	h.noticeSupport()
-	h.replicas.tick()
-	h.tickSystem()
-	h.tickChanges()
-	h.tickCopies()
-	h.tickShadows()
-	if h.env.Now-h.sweptAt >= sweepEvery {
-		h.sweptAt = h.env.Now
-		h.sweep()
-	}
 }
 
 // Flush ends a round, by turning its events into effects. If it returns true,

@@ -149,6 +149,9 @@ func (h *Host) use(catalog *kv.Catalog) {
 			h.env.Support.Add(node.ID)
 		}
 	}
+	for _, r := range h.replicas.list {
+		r.restless = true // a setting may concern it
+	}
 	h.Driver.Adopted(catalog)
 	h.beatNow()
 }

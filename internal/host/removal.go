@@ -147,15 +147,19 @@ func (h *Host) discard(state *eval.State, present kv.ReplicaID) {
 
 // audit asks the directory which replicas are obsolete. A replica that was away
 // when it was moved or merged hears of that in no other way.
-func (h *Host) audit() {
+func (h *Host) audit(swept []*member) {
 	var holdings []kv.Holding
-	list := h.replicas.list
-	for i := range list {
-		r := list[(h.removals.audited+i)%len(list)]
-		if i < auditOthers || (r.Route().Leader == 0 || r.Frozen()) && len(holdings) < auditSuspects {
-			desc := &r.State().Descriptor
-			holdings = append(holdings, kv.Holding{Range: r.ID(), Replica: r.Self(), Start: kv.Key(desc.Span.Start), Epoch: desc.Epoch})
+	add := func(r *member) {
+		desc := &r.State().Descriptor
+		holdings = append(holdings, kv.Holding{Range: r.ID(), Replica: r.Self(), Start: kv.Key(desc.Span.Start), Epoch: desc.Epoch})
+	}
+	for _, r := range swept {
+		if (r.Route().Leader == 0 || r.Frozen()) && len(holdings) < auditSuspects {
+			add(r)
 		}
+	}
+	for i := range min(auditOthers, len(h.replicas.list)) {
+		add(h.replicas.list[(h.removals.audited+i)%len(h.replicas.list)])
 	}
 	if h.removals.audited += auditOthers; len(holdings) == 0 {
 		return

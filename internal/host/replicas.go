@@ -20,6 +20,8 @@ type member struct {
 	// These say which of the host's lists it is on.
 	touched, awake, unstamped bool
 
+	// restless is set from when anything happens to it until a sweep finds it idle.
+	restless bool
 	// retired is set once it is to be deleted. It keeps its span until then,
 	// unless it was absorbed by a merge.
 	retired, absorbed bool
@@ -44,6 +46,8 @@ type replicaSet struct {
 	gates sync.Map
 
 	touched, awake []*member
+	// swept is how far round the list the sweeps have come.
+	swept int
 }
 
 func (s *replicaSet) add(r *replica.Replica) *member {
@@ -101,9 +105,21 @@ func (s *replicaSet) anyTouched() bool { return len(s.touched) > 0 }
 
 func (s *replicaSet) takeTouched() []*member {
 	for _, m := range s.touched {
-		m.touched = false
+		m.touched, m.restless = false, true
 	}
 	return take(&s.touched)
+}
+
+// due returns the replicas to sweep: all that are restless, and some others in
+// turn, since gets that pass the loop by leave no mark.
+func (s *replicaSet) due() (due []*member) {
+	for i := range s.list {
+		if m := s.list[(s.swept+i)%len(s.list)]; i < sweptAtRest || m.restless {
+			due = append(due, m)
+		}
+	}
+	s.swept += sweptAtRest
+	return due
 }
 
 // wake notes that a replica needs the next tick.
@@ -118,7 +134,7 @@ func (s *replicaSet) wake(m *member) {
 // would hold the loop up for longer than a lease, and so start them all again.
 const (
 	maxTicked  = 2048
-	maxStirred = 48
+	maxStirred = 256
 )
 
 // tick ticks the system range, and then the replicas that have been awake the longest.

@@ -10,24 +10,30 @@ import (
 	"github.com/rangekv/rangekv/replica/eval"
 )
 
-// sweepEvery is how often the host looks over all the ranges that it leads.
-// For an idle range that is a few comparisons.
-const sweepEvery = time.Second
+const (
+	// sweepEvery is how often the host looks over its ranges.
+	sweepEvery = time.Second
+	// sweptAtRest is how many of those that seem idle it looks at each time.
+	sweptAtRest = 500
+)
 
 func (h *Host) sweep() {
 	var changed []*member
 	report := kv.Report{Node: h.Self.ID}
-	for _, r := range h.replicas.list {
-		if !r.Ready() {
+	due := h.replicas.due()
+	for _, r := range due {
+		if r.restless = r.Route().Leader == 0 || r.Frozen(); !r.Ready() {
 			continue
 		}
 		h.collect(r)
 		if h.tooLarge(r) {
 			h.replicas.touch(r) // the setting may have changed
 		}
-		if current := h.reportOf(r); r.Spreading() || current != r.reported {
-			changed, report.Ranges = append(changed, r), append(report.Ranges, current)
+		current := h.reportOf(r)
+		if r.Spreading() || current != r.reported {
+			changed, report.Ranges, r.restless = append(changed, r), append(report.Ranges, current), true
 		}
+		r.restless = r.restless || current.Load.Work > 0
 	}
 	if len(changed) > 0 {
 		h.askSystem(kv.Request{Op: kv.OpReport, Value: kv.JSON(report)}, func(reply kv.Reply) {
@@ -39,7 +45,7 @@ func (h *Host) sweep() {
 			}
 		})
 	}
-	h.audit()
+	h.audit(due)
 	if !h.registered() {
 		h.askSystem(kv.Request{Op: kv.OpRegister, Value: kv.JSON(h.Self)}, nil)
 	}

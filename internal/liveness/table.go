@@ -1,6 +1,7 @@
 package liveness
 
 import (
+	"math"
 	"slices"
 	"time"
 
@@ -129,6 +130,19 @@ func (t *Table) Accept(p *Peer, a Answer) {
 		(old == nil || next.number > old.number || next.number == old.number && next.until > old.until) {
 		p.received.Store(next)
 	}
+}
+
+// NextLapse returns when support, given or received, next ends unless it is renewed.
+func (t *Table) NextLapse(now time.Duration) time.Duration {
+	next := time.Duration(math.MaxInt64)
+	for _, p := range t.peers {
+		for i, s := range [...]*support{&p.given, p.received.Load()} {
+			if p.reported[i] != 0 {
+				next = min(next, max(s.until, now))
+			}
+		}
+	}
+	return next
 }
 
 // Changed returns the peers with which support has begun, ended or been

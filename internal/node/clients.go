@@ -16,7 +16,10 @@ const maxJoinCalls = 4
 func (n *Node) serveStream(raw net.Conn) {
 	conn, hello, err := rpc.Greet(raw, func(hello rpc.Hello) error {
 		l := n.loop.Load()
-		if l == nil {
+		switch {
+		case l == nil && n.catalog() != nil && hello.Cluster == n.catalog().Cluster:
+			return errStarting
+		case l == nil:
 			return hello.Check("", 0)
 		}
 		catalog := l.catalog.Load()

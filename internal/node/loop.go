@@ -20,7 +20,7 @@ const inboxBytes = 4 << 20
 
 // diskEvery is how often free space is looked at, and reclaimEvery how often garbage is.
 const (
-	diskEvery    = 250 * time.Millisecond
+	diskEvery    = 500 * time.Millisecond
 	reclaimEvery = 15 * time.Second
 )
 
@@ -34,7 +34,6 @@ type loop struct {
 	lanes   [host.Lanes]*queue[host.Job]
 	metrics *metrics
 	halt    func(error)
-	ticking atomic.Bool
 
 	ctx     context.Context
 	stop    context.CancelFunc
@@ -56,7 +55,6 @@ func startLoop(config host.Config, n *Node) *loop {
 	config.Driver = l
 	l.host = host.Start(now(), config)
 	l.workers.Go(l.run)
-	l.workers.Go(l.tick)
 	l.workers.Go(func() { l.watchDisk(n.config.MaxDisk) })
 	l.workers.Go(l.reclaimDisk)
 	return l
@@ -73,33 +71,31 @@ func (l *loop) close() {
 
 func (l *loop) run() {
 	var events []func()
-	for again := true; ; again = l.host.Flush() {
+	var tickAt time.Duration
+	var rang atomic.Bool
+	alarm := time.AfterFunc(0, func() {
+		rang.Store(true)
+		l.events.put(func() {})
+	})
+	defer alarm.Stop()
+	for again := true; ; {
 		var open bool
 		if events, open = l.events.takeAll(events, !again); !open {
 			return
 		}
-		l.host.Advance(now(), time.Now().UnixNano())
+		began := now()
+		l.host.Advance(began, time.Now().UnixNano())
 		for _, event := range events {
 			event()
 		}
-	}
-}
-
-func (l *loop) tick() {
-	ticker := time.NewTicker(host.TickEvery)
-	defer ticker.Stop()
-	tick := func() {
-		l.ticking.Store(false)
-		l.host.Tick()
-	}
-	for {
-		select {
-		case <-l.ctx.Done():
-			return
-		case <-ticker.C:
-			if !l.ticking.Swap(true) {
-				l.events.put(tick)
-			}
+		due := rang.Swap(false)
+		if due {
+			l.host.Tick()
+		}
+		again = l.host.Flush()
+		if next := l.host.NextTick(); due || next < tickAt {
+			tickAt = next
+			alarm.Reset(next - began)
 		}
 	}
 }

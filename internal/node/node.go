@@ -177,10 +177,12 @@ func (n *Node) serve(listener, httpListener net.Listener) {
 // catalog returns the node's catalog, or nil if it has no cluster.
 func (n *Node) catalog() *kv.Catalog { return n.peers.catalog.Load() }
 
+var errStarting = kv.Errorf(kv.Unavailable, "the node is starting")
+
 // notServing says why a node has no host yet.
 func (n *Node) notServing() error {
 	if n.catalog() != nil {
-		return kv.Errorf(kv.Unavailable, "the node is starting")
+		return errStarting
 	}
 	return errUninitialised
 }

@@ -148,7 +148,7 @@ func (ps *peers) maintain(p *peer, hello rpc.Hello) {
 				break
 			}
 			switch refused, ok := errors.AsType[*rpc.RefusedError](err); {
-			case !ok:
+			case !ok, refused.Reason == errStarting.Error():
 			case refused.Reason == ErrDecommissioned.Error():
 				ps.expelled()
 			case hello.Channel == rpc.BeatChannel && wait == lastRedial && refused.Reason != refusal:

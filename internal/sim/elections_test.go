@@ -29,7 +29,7 @@ func (c *Cluster) leading() (ranges int, system bool) {
 // Simulated work takes no time, so this holds the pace, and not the lost leases
 // that a real node would suffer without it.
 func TestElectionsArePacedAndTheSystemRangeGoesFirst(t *testing.T) {
-	const splits, burst = 200, 64
+	const splits, burst = 400, 260
 	c, client := stage(t, 1)
 	for i := range splits {
 		client.Split(fmt.Sprintf("key%03d", i))

@@ -59,6 +59,7 @@ type process struct {
 	*Node
 	inbox        []func()
 	roundPending bool
+	tickAt       time.Duration
 	// paused stops everything. Postponed has what would have happened meanwhile.
 	paused    bool
 	postponed []func()
@@ -112,7 +113,7 @@ func (n *Node) Start() {
 		Rand: rand.New(rand.NewPCG(c.Rand.Uint64(), 0)), Logger: slog.New(slog.DiscardHandler),
 	})
 	n.SetDisk(n.room)
-	p.tick()
+	p.post(n.Host.Tick)
 }
 
 // SetDisk changes how much room the node is told that it has.
@@ -233,14 +234,27 @@ func (p *process) scheduleRound() {
 		if p.Host.Flush() && !p.roundPending {
 			p.scheduleRound()
 		}
+		p.setAlarm()
 		c.watchdog.observe(p)
 		c.springAmbush(p.Node)
 	})
 }
 
-func (p *process) tick() {
-	p.post(p.Host.Tick)
-	p.after(time.Duration(float64(host.TickEvery)/p.clock.rate), p.tick)
+// setAlarm has the host ticked when it asks, unless an earlier tick is on its way.
+func (p *process) setAlarm() {
+	at := p.Host.NextTick()
+	if p.tickAt != 0 && p.tickAt <= at {
+		return
+	}
+	p.tickAt = at
+	p.after(max(time.Duration(float64(at-p.clock.at(p.cluster.now))/p.clock.rate), 0)+time.Microsecond, func() {
+		if p.tickAt == at {
+			p.post(func() {
+				p.tickAt = 0
+				p.Host.Tick()
+			})
+		}
+	})
 }
 
 func (p *process) Send(to kv.NodeID, channel rpc.Channel, encode func([]byte) []byte, tails ...[]byte) {
