@@ -111,8 +111,7 @@ func (r *row) at(commit uint64, at kv.Revision) (Version, bool) {
 	n := sort.Search(len(r.writes), func(i int) bool {
 		return r.writes[i].commit > commit || at != 0 && r.writes[i].Revision > at
 	})
-	// A collected marker still counts for the past, until the horizon is stored too.
-	if n == 0 || at != 0 && r.writes[n-1].Revision == 0 {
+	if n == 0 {
 		return Version{}, false
 	}
 	return r.writes[n-1].Version, true

@@ -34,6 +34,7 @@ func (s *Store) Checkpoint() {
 }
 
 func (s *Store) checkpointIf(needed func() bool) {
+	defer s.memory.committed()
 	s.checkpointing.Lock()
 	defer s.checkpointing.Unlock()
 	if needed() {
@@ -66,7 +67,6 @@ func (s *Store) store(frozen *buffer) {
 	if len(frozen.cleared) > 0 || len(frozen.logs) > 0 {
 		s.cleared.Store(true)
 	}
-	s.memory.committed()
 }
 
 // freeze starts the next generation, whose journal overwrites that of the one before last.

@@ -16,7 +16,7 @@ type overlay struct {
 
 // peek returns the scan's next row, or nil.
 func (o *overlay) peek(reverse bool) *row {
-	if len(o.queued) == 0 && !o.rest.Empty() {
+	if len(o.queued) == 0 && len(o.added) > 0 && !o.rest.Empty() {
 		o.queued = o.index.next(o.memory[:0], o.added, o.rest, reverse)
 		switch n := len(o.queued); {
 		case n < len(o.memory):
@@ -48,6 +48,17 @@ func (v *View) buffered(key string, at kv.Revision) (Version, bool) {
 		}
 	}
 	return Version{}, false
+}
+
+func (v *View) bufferedRecord(key []byte) []byte {
+	v.store.mu.RLock()
+	defer v.store.mu.RUnlock()
+	for i := range v.overlays {
+		if value := v.overlays[i].records[string(key)].value; value != nil {
+			return value
+		}
+	}
+	return nil
 }
 
 // nextBuffered takes the rows of a scan's next key from the buffers, and returns

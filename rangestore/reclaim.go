@@ -21,7 +21,7 @@ func (s *Store) Reclaim(ctx context.Context, live kv.Usage, logBytes int64) {
 	if !s.cleared.Swap(false) {
 		return
 	}
-	view := s.View()
+	view := s.Stored()
 	graves, history := view.collected(graveSpace), view.collected(historySpace)
 	view.Close()
 	for _, part := range []struct {

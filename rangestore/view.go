@@ -41,16 +41,14 @@ func (s *Store) Stored() *View {
 	return s.engineView()
 }
 
-// Rows pins the present state for Get and Scan. All else in the view is as of
-// the last checkpoint, and so agrees with the history that the engine has.
+// Rows pins the present state for Get and Scan. State gives that or a later
+// one, and all else in the view is as of the last checkpoint.
 func (s *Store) Rows() *View {
 	s.mu.RLock()
 	defer s.mu.RUnlock()
 	v := s.engineView()
 	for _, b := range s.buffers() {
-		if len(b.added) > 0 {
-			v.overlays = append(v.overlays, overlay{buffer: b, added: b.added})
-		}
+		v.overlays = append(v.overlays, overlay{buffer: b, added: b.added})
 	}
 	return v
 }
@@ -195,6 +193,9 @@ func (v *View) Scan(span kv.Span, at kv.Revision, reverse bool) iter.Seq2[[]byte
 // State returns a range's replicated state, or nil.
 func (v *View) State(id kv.RangeID) []byte {
 	v.key = rangeKey(v.key[:0], stateSpace, id)
+	if state := v.bufferedRecord(v.key); state != nil {
+		return state
+	}
 	return v.lookup(v.key)
 }
 

@@ -2,6 +2,7 @@ package replica
 
 import (
 	"slices"
+	"time"
 
 	"go.etcd.io/raft/v3/raftpb"
 
@@ -14,8 +15,12 @@ import (
 // worth at a time, in which a hot key is stored once. That halves the messages
 // of a lone write, and leaves the cores to the replica that callers wait for.
 
-// maxDeferredBytes is how much a follower lets gather.
-const maxDeferredBytes = 512 << 10
+const (
+	// maxDeferredBytes is how much a follower lets gather.
+	maxDeferredBytes = 512 << 10
+	// announceAfter is how long a leader waits for another write before it says so in a heartbeat.
+	announceAfter = 500 * time.Millisecond
+)
 
 // deferredApplies are committed entries that a follower has yet to hand the host.
 type deferredApplies struct {
@@ -44,7 +49,11 @@ func (r *Replica) releaseApplies() {
 // onlyAnnouncesWrites reports whether a leader's message says no more than that
 // plain writes have committed, which the next append or heartbeat says too.
 func (r *Replica) onlyAnnouncesWrites(m *raftpb.Message) bool {
-	l := r.leader
-	return m.GetType() == raftpb.MsgApp && len(m.GetEntries()) == 0 && r.Ready() && !l.probing && l.handover == nil &&
-		r.state.Change.Phase == change.None && !r.gate.spread.Load() && l.queue.lastInFlight(func(b *batch) bool { return b.command.Kind != eval.Write }) == nil
+	return m.GetType() == raftpb.MsgApp && len(m.GetEntries()) == 0 && r.onlyWrites() && !r.leader.probing
+}
+
+// onlyWrites reports whether the replica leads, and has nothing going on but plain writes.
+func (r *Replica) onlyWrites() bool {
+	return r.Ready() && r.leader.handover == nil && r.state.Change.Phase == change.None && !r.gate.spread.Load() &&
+		r.leader.queue.lastInFlight(func(b *batch) bool { return b.command.Kind != eval.Write }) == nil
 }

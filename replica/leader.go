@@ -38,6 +38,8 @@ type leader struct {
 	// heartbeats sent, the next at beatAt.
 	awake  bool
 	beatAt time.Duration
+	// urgent is set if that one must be sent, however well appends flow.
+	urgent bool
 	// supportedAt is when a quorum was last seen to be up.
 	supportedAt time.Duration
 	// spreadUntil is when gets stop going to followers too.
@@ -62,14 +64,15 @@ func (l *leader) acknowledged(m Message) {
 }
 
 func (l *leader) wake(env *Env) {
-	if !l.awake {
-		l.awake, l.beatAt, l.supportedAt = true, env.Now+liveness.Interval(env.Settings.Lease), env.Now
+	next := env.Now + liveness.Interval(env.Settings.Lease)
+	if !l.awake || l.beatAt > next {
+		l.awake, l.beatAt, l.supportedAt = true, next, env.Now
 	}
 }
 
 func (l *leader) beatNow(env *Env) {
 	l.wake(env)
-	l.beatAt = env.Now
+	l.beatAt, l.urgent = env.Now, true
 }
 
 // remind makes sure that a follower which has lost sight of its leader hears from it.
@@ -167,11 +170,22 @@ func (r *Replica) tickLeader() {
 	if r.expireHandover(); r.leader == nil || now < l.beatAt {
 		return
 	}
-	l.beatAt = now + liveness.Interval(r.env.Settings.Lease)
+	interval, q := liveness.Interval(r.env.Settings.Lease), &l.queue
+	l.beatAt = now + interval
 	r.truncateLog()
-	if l.awake = !up || l.queue.proposed > 0 || r.followerLacks(); l.awake {
+	lacksEntries, lacksCommit := r.followerLacks()
+	switch l.awake = !up || q.proposed > 0 || lacksEntries || lacksCommit; {
+	case !l.awake:
+	case l.urgent || !up || !r.onlyWrites():
+		r.group.Tick()
+	case now-q.progressAt < interval:
+		// While appends flow, they do all that a heartbeat would.
+	case q.proposed == 0 && !lacksEntries && now-q.progressAt < announceAfter:
+		l.beatAt = q.progressAt + announceAfter
+	default:
 		r.group.Tick()
 	}
+	l.urgent = false
 }
 
 func (r *Replica) stuck() bool {
@@ -179,16 +193,19 @@ func (r *Replica) stuck() bool {
 	return q.proposed > 0 && r.env.Now-q.progressAt > stuckAfter+time.Duration(r.log.bytesAfter(r.state.Applied.Index))*slowestByte
 }
 
-// followerLacks reports whether a follower that is up lacks an entry, the
-// commit index, or a promise that counts. Raft resends nothing unprompted.
-func (r *Replica) followerLacks() (lacks bool) {
+// followerLacks reports whether a follower that is up lacks an entry, and whether
+// one lacks the commit index. Raft resends nothing unprompted. If one is being
+// probed, or lacks a promise that counts, the next heartbeat becomes urgent.
+func (r *Replica) followerLacks() (entries, commit bool) {
 	r.eachFollower(func(node kv.NodeID, progress tracker.Progress) {
 		if peer, ack := r.env.Support.Peer(node), r.leader.acks[node]; peer.Up(r.env.Now) {
-			lacks = lacks || progress.State != tracker.StateReplicate || progress.Match < r.log.last() ||
-				ack.commit < r.log.last() || ack.support != peer.Received(r.env.Now)
+			astray := progress.State != tracker.StateReplicate || progress.IsPaused() || ack.support != peer.Received(r.env.Now) ||
+				r.log.last()-min(progress.Match, r.log.last()) > maxWindow
+			r.leader.urgent = r.leader.urgent || astray
+			entries, commit = entries || astray || progress.Match < r.log.last(), commit || ack.commit < r.log.last()
 		}
 	})
-	return lacks
+	return entries, commit
 }
 
 // lowestNeeded returns the index after which some follower is worth keeping the log for.

@@ -11,7 +11,7 @@ import (
 // A log is truncated once that would drop this many entries or bytes. Dropping
 // them early, while they are only buffered, spares writing them to the engine.
 const (
-	truncateEntries = 64
+	truncateEntries = 8
 	truncateBytes   = 256 << 10
 	// entryOverhead stands for the bytes that an entry takes besides its data.
 	entryOverhead = 32

@@ -2,6 +2,7 @@ package replica
 
 import (
 	"fmt"
+	"time"
 
 	"go.etcd.io/raft/v3"
 	"go.etcd.io/raft/v3/raftpb"
@@ -225,6 +226,14 @@ func (r *Replica) Awake() bool {
 		return r.leader.awake || r.leader.handover != nil || len(r.held.calls) > 0
 	}
 	return len(r.held.calls) > 0 || len(r.spread.asked) > 0 || len(r.deferred.applies) > 0 || r.follower.resigned != 0 || r.shouldCampaign()
+}
+
+// NextTick returns when an Awake replica next needs a Tick, unless something else happens first.
+func (r *Replica) NextTick() time.Duration {
+	if r.leader != nil && r.leader.handover == nil && len(r.held.calls) == 0 {
+		return r.leader.beatAt
+	}
+	return 0
 }
 
 // PeerChanged notes that support with a node has begun, ended or been

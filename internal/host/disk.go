@@ -179,6 +179,7 @@ func (h *Host) applied(applies []*replica.Apply) {
 			h.startDigest(r.ID(), pinned)
 		}
 	}
+	h.considerCheckpoint()
 }
 
 // leadsAtBirth reports whether this node is the one to campaign for a split's child.

@@ -151,7 +151,7 @@ func (h *Host) flushReplica(r *member) {
 			h.stamps.want(r)
 		}
 		if r.Awake() {
-			h.replicas.wake(r)
+			h.replicas.wake(r, r.NextTick())
 		}
 	}
 	if r.ID() == kv.SystemRange {

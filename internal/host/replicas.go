@@ -2,6 +2,7 @@ package host
 
 import (
 	"maps"
+	"math"
 	"slices"
 	"sync"
 	"time"
@@ -19,6 +20,7 @@ type member struct {
 	span kv.Span
 	// These say which of the host's lists it is on.
 	touched, awake, unstamped bool
+	tickAt                    time.Duration
 
 	// restless is set from when anything happens to it until a sweep finds it idle.
 	restless bool
@@ -46,6 +48,8 @@ type replicaSet struct {
 	gates sync.Map
 
 	touched, awake []*member
+	// soonest is at or before the tickAt of all that are awake.
+	soonest time.Duration
 	// swept is how far round the list the sweeps have come.
 	swept int
 }
@@ -122,9 +126,9 @@ func (s *replicaSet) due() (due []*member) {
 	return due
 }
 
-// wake notes that a replica needs the next tick.
-func (s *replicaSet) wake(m *member) {
-	if !m.awake {
+// wake notes that a replica needs the first tick from some time on.
+func (s *replicaSet) wake(m *member, at time.Duration) {
+	if m.tickAt, s.soonest = at, min(s.soonest, at); !m.awake {
 		m.awake, s.awake = true, append(s.awake, m)
 	}
 }
@@ -138,21 +142,31 @@ const (
 )
 
 // tick ticks the system range, and then the replicas that have been awake the longest.
-func (s *replicaSet) tick() {
+func (s *replicaSet) tick(now time.Duration) {
+	if now < s.soonest {
+		return
+	}
 	if system := s.byID[kv.SystemRange]; system != nil && system.awake {
 		system.Tick()
 		s.touch(system)
 	}
-	for ticked, stirred := 0, 0; len(s.awake) > 0 && ticked < maxTicked && stirred < maxStirred; ticked++ {
-		m := s.awake[0]
-		if s.awake[0], s.awake, m.awake = nil, s.awake[1:], false; m.retired {
-			continue
+	ticked, stirred := 0, 0
+	s.soonest = math.MaxInt64
+	s.awake = slices.DeleteFunc(s.awake, func(m *member) bool {
+		if m.tickAt > now || ticked >= maxTicked || stirred >= maxStirred {
+			s.soonest = min(s.soonest, m.tickAt)
+			return false
+		}
+		if m.awake = false; m.retired {
+			return true
 		}
 		if m.Tick(); m.Stirred() {
 			stirred++
 		}
+		ticked++
 		s.touch(m)
-	}
+		return true
+	})
 }
 
 func (h *Host) loadReplicas() {
@@ -221,7 +235,7 @@ func (h *Host) noticeSupport() {
 		h.logSupport(peer)
 		for _, r := range h.replicas.list {
 			if r.PeerChanged(peer.ID) {
-				h.replicas.wake(r)
+				h.replicas.wake(r, 0)
 			}
 		}
 	}

@@ -16,12 +16,12 @@ func (h *Host) NextTick() time.Duration {
 	if h.unfinished() {
 		return next
 	}
-	return max(next, min(h.gossip.beatAt, h.env.Support.NextLapse(h.env.Now), h.tickedAt+liveness.StallAfter/4))
+	return max(next, min(h.gossip.beatAt, h.replicas.soonest, h.env.Support.NextLapse(h.env.Now), h.tickedAt+liveness.StallAfter/4))
 }
 
 func (h *Host) unfinished() bool {
 	c := &h.copies
-	return len(h.replicas.awake)+len(h.changes)+len(h.shadows)+len(h.system.owed)+len(c.waiting)+len(c.outgoing)+len(c.incoming) > 0 ||
+	return len(h.changes)+len(h.shadows)+len(h.system.owed)+len(c.waiting)+len(c.outgoing)+len(c.incoming) > 0 ||
 		!h.stamps.caller.Idle()
 }
 
@@ -35,7 +35,7 @@ func (h *Host) Tick() {
 	h.considerCheckpoint()
 	h.beat()
 	h.noticeSupport()
-	h.replicas.tick()
+	h.replicas.tick(h.env.Now)
 	h.tickSystem()
 	h.tickChanges()
 	h.tickCopies()

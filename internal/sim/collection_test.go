@@ -50,7 +50,6 @@ func TestAReadThatCollectionOvertakesFailsAsTooOld(t *testing.T) {
 	c.Node(1).Stall(host.ReadLane)
 	read := c.Node(1).Ask(scanAt(at))
 	c.age(time.Hour)
-	c.Node(1).Store.Checkpoint() // until then the old version is there to be read
 	c.Node(1).Unstall()
 	c.wantCode(read.Wait(), kv.HistoryGone)
 }

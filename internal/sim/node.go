@@ -289,7 +289,7 @@ func (p *process) failDuring(job host.Job) {
 	p.disk.Committed = func() {
 		if c.Rand.IntN(2) == 0 {
 			if p.disk.Committed = nil; c.Rand.IntN(2) == 0 {
-				p.Store.NewBatch().Commit(true)
+				p.Store.Checkpoint()
 			}
 			remains = p.disk.AfterPowerLoss()
 		}

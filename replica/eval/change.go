@@ -64,6 +64,5 @@ func (m *Machine) commitMerge(batch *rangestore.Batch, applied *Applied) {
 	m.retries = loadRetries(batch.Base(), state.Descriptor.ID, id)
 	m.retries.storeAs(batch, state.Descriptor.ID)
 	batch.SetTombstone(id, rangestore.MergedAway)
-	// Readers take the horizon from the last checkpoint, and the right range's may be the higher.
-	applied.Absorbed, applied.Durable = append(applied.Absorbed, id), true
+	applied.Absorbed = append(applied.Absorbed, id)
 }
