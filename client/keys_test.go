@@ -52,8 +52,6 @@ func TestKeysAreBytesAndSortAsBytes(t *testing.T) {
 
 func TestLimits(t *testing.T) {
 	const maxKey, maxValue = 8 << 10, 8 << 20
-	// Under the race detector, copying such a value can outlast the usual lease.
-	must(t, operator(t, addrs).Configure(t.Context(), "node.lease", "30s"))
 	c, ctx := fresh(t), t.Context()
 	key, value := strings.Repeat("k", maxKey), make([]byte, maxValue+1)
 	rand.Read(value)

@@ -12,7 +12,7 @@ import (
 
 func TestFloodingSlowLinksCausesNoElection(t *testing.T) {
 	t.Parallel()
-	// A flood takes twice the lease to cross, so heartbeats that waited behind it would lapse.
+	// A flood takes several leases to cross, so heartbeats that waited behind it would lapse.
 	const values, bytesPerSecond = 4, kv.MaxValueBytes
 	f := startNodes(t, 3)
 	var links []*proxy
@@ -24,7 +24,7 @@ func TestFloodingSlowLinksCausesNoElection(t *testing.T) {
 	}
 	f.found()
 	// The range holds one key, so it cannot split, and keeps little log for a node that is down.
-	f.configure("node.lease=2s", "rebalance.paused=true", "range.max_bytes=9MiB")
+	f.configure("rebalance.paused=true", "range.max_bytes=9MiB")
 	// The client bypasses the slow links, which would otherwise pace it.
 	c := f.dial(f.Addrs(), reaching(direct))
 	value := make([]byte, kv.MaxValueBytes)

@@ -10,7 +10,6 @@ import (
 	"sync/atomic"
 	"testing"
 
-	"github.com/rangekv/rangekv/internal/admin"
 	"github.com/rangekv/rangekv/internal/devcluster"
 	"github.com/rangekv/rangekv/internal/gateway"
 	"github.com/rangekv/rangekv/internal/session"
@@ -35,15 +34,6 @@ func runWithCluster(m *testing.M) error {
 	}
 	defer os.RemoveAll(dir)
 	if cluster, err = devcluster.Start(context.Background(), devcluster.Config{Dir: dir, Nodes: 3}); err != nil {
-		return err
-	}
-	s, err := session.New(cluster.Addrs(), session.Options{})
-	if err != nil {
-		return err
-	}
-	// Under the race detector, copying the largest value can outlast the usual lease.
-	err = admin.Admin{Session: s}.Configure(context.Background(), "node.lease", "30s")
-	if s.Close(); err != nil {
 		return err
 	}
 	m.Run()

@@ -26,7 +26,7 @@ var order = strings.Fields(`
 	internal/upkeep* internal/control* internal/host*
 	internal/record internal/gateway internal/node internal/history internal/sim*
 	internal/admin internal/devcluster internal/bench internal/cli cmd/rangekv
-	integration/cluster integration/compare integration internal/layout`)
+	integration/cluster integration/compare/binding integration/compare integration internal/layout`)
 
 func rank(dir string) int {
 	return slices.IndexFunc(order, func(entry string) bool { return strings.TrimSuffix(entry, "*") == dir })
@@ -101,7 +101,8 @@ func TestEveryPackageSaysWhatItOwns(t *testing.T) {
 func TestOnlyTheStoreImportsPebble(t *testing.T) {
 	for _, s := range sources(t) {
 		for imported := range s.imports {
-			if strings.Contains(imported, "cockroachdb/pebble") && s.dir != "rangestore" {
+			// The comparison times a bare read of the engine, as one of the machine's limits.
+			if strings.Contains(imported, "cockroachdb/pebble") && s.dir != "rangestore" && s.dir != "integration/compare" {
 				t.Errorf("%s imports %s", s.name, imported)
 			}
 		}
