@@ -14,6 +14,7 @@ func FuzzSnapshotChunk(f *testing.F) {
 	f.Add(pair(pair(nil, row), state))
 	f.Add(pair(pair(nil, row), row))
 	f.Add(pair(nil, historyKey(nil, historyShelf(5, 1), kv.DefaultKeyspace.Key("\x00"), 9)))
+	f.Add(kv.AppendBytes(kv.AppendBytes(nil, row), "short"))
 	f.Add(pair(nil, retryKey(nil, id, 1, 9)))
 	f.Add(pair(nil, logKey(nil, id, 1)))
 	f.Add(pair(nil, []byte{nodeSpace}))
@@ -31,6 +32,29 @@ func FuzzSnapshotChunk(f *testing.F) {
 			key, value := d.Bytes(), d.Bytes()
 			if got := view.lookup(key); string(got) != string(value) || key[0] == nodeSpace || key[0] == logSpace || key[0] == voteSpace {
 				t.Errorf("%q was accepted with %q, and holds %q", key, value, got)
+			}
+		}
+		for key, version := range view.Scan(allKeys, 1, false) {
+			if version.Revision > 1 {
+				t.Errorf("%q is at %d in a read at 1", key, version.Revision)
+			}
+		}
+	})
+}
+
+func FuzzPositionAndHardState(f *testing.F) {
+	f.Add(Position{Index: 300, Term: 6}.encode())
+	f.Add(HardState{Replica: 1, Term: 6, Vote: 2, Commit: 300}.encode())
+	f.Add([]byte{0x80})
+	f.Fuzz(func(t *testing.T, stored []byte) {
+		if p, err := decodePosition(stored); err == nil {
+			if again, err := decodePosition(p.encode()); again != p || err != nil {
+				t.Errorf("%v came back as %v, with the error %v", p, again, err)
+			}
+		}
+		if h, err := decodeHardState(stored); err == nil {
+			if again, err := decodeHardState(h.encode()); again != h || err != nil {
+				t.Errorf("%v came back as %v, with the error %v", h, again, err)
 			}
 		}
 	})

@@ -19,6 +19,12 @@ type Position struct {
 
 func (p Position) encode() []byte { return kv.AppendUint(kv.AppendUint(nil, p.Index), p.Term) }
 
+func decodePosition(b []byte) (Position, error) {
+	d := kv.NewDecoder(b)
+	p := Position{Index: d.Uint(), Term: d.Uint()}
+	return p, d.Finish()
+}
+
 // HardState is what a replica must remember of Raft, besides its log. A
 // replica has one from its first vote, which may come before its data does.
 type HardState struct {
@@ -28,6 +34,12 @@ type HardState struct {
 
 func (h HardState) encode() []byte {
 	return kv.AppendUint(kv.AppendUint(kv.AppendUint(kv.AppendUint(make([]byte, 0, 16), h.Replica), h.Term), h.Vote), h.Commit)
+}
+
+func decodeHardState(b []byte) (HardState, error) {
+	d := kv.NewDecoder(b)
+	h := HardState{Replica: kv.ReplicaID(d.Uint()), Term: d.Uint(), Vote: d.Uint(), Commit: d.Uint()}
+	return h, d.Finish()
 }
 
 const entryHeaderBytes = 9
@@ -112,9 +124,8 @@ func (b *Batch) SetTruncated(id kv.RangeID, p Position) {
 // Truncated returns the entry before the first in a range's log.
 func (v *View) Truncated(id kv.RangeID) Position {
 	v.key = rangeKey(v.key[:0], truncatedSpace, id)
-	d := kv.NewDecoder(v.lookup(v.key))
-	p := Position{Index: d.Uint(), Term: d.Uint()}
-	v.store.check(d.Finish())
+	p, err := decodePosition(v.lookup(v.key))
+	v.store.check(err)
 	return p
 }
 
@@ -122,9 +133,8 @@ func (v *View) Truncated(id kv.RangeID) Position {
 func (v *View) HardStates() iter.Seq2[kv.RangeID, HardState] {
 	return func(yield func(kv.RangeID, HardState) bool) {
 		for key, value := range v.walk(wholeSpace(voteSpace), false) {
-			d := kv.NewDecoder(value)
-			h := HardState{Replica: kv.ReplicaID(d.Uint()), Term: d.Uint(), Vote: d.Uint(), Commit: d.Uint()}
-			if v.store.check(d.Finish()); !yield(rangeOf(key), h) {
+			h, err := decodeHardState(value)
+			if v.store.check(err); !yield(rangeOf(key), h) {
 				return
 			}
 		}

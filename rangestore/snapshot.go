@@ -110,17 +110,32 @@ func (st *Staging) Add(chunk []byte) error {
 	d := kv.NewDecoder(chunk)
 	for d.More() {
 		key, value := d.Bytes(), d.Bytes()
-		if len(key) == 0 || !slices.Contains([]byte{catchUpSpace, rowSpace, graveSpace, historySpace, retrySpace, stateSpace}, key[0]) {
-			return errors.New("the snapshot has a key that is not replicated")
-		}
-		if key[0] == graveSpace && len(key) < bucketPrefixBytes || key[0] == historySpace && len(key) < historyShelfBytes {
-			return errors.New("the snapshot has a key that is cut short")
+		if !replicable(key, value) {
+			return errors.New("the snapshot has a key that is malformed, or is not replicated")
 		}
 		if err := st.set(key, value); err != nil {
 			return err
 		}
 	}
 	return d.Finish()
+}
+
+func replicable(key, value []byte) bool {
+	if len(key) == 0 {
+		return false
+	}
+	switch key[0] {
+	case rowSpace:
+		return len(value) >= versionHeaderBytes
+	case graveSpace:
+		return len(key) >= bucketPrefixBytes
+	case historySpace:
+		return len(value) >= versionHeaderBytes && len(key) >= historyShelfBytes+10 && string(key[len(key)-10:len(key)-8]) == "\x00\x01"
+	case retrySpace:
+		return len(key) == rangePrefixBytes+16
+	default:
+		return (key[0] == catchUpSpace || key[0] == stateSpace) && len(key) >= rangePrefixBytes
+	}
 }
 
 // Seal completes the tables and syncs them. It makes a checkpoint too, so that Ingest's is short.

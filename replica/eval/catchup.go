@@ -123,7 +123,9 @@ func (s *Shadow) replayBirth(batch *rangestore.Batch, d *kv.Decoder) (State, boo
 	retries := map[rangestore.RetryID][]byte{}
 	for d.More() {
 		retry := rangestore.RetryID{Client: kv.ClientID(d.Uint()), Revision: kv.Revision(d.Uint())}
-		retries[retry] = d.Bytes()
+		if retries[retry] = d.Bytes(); newRetryTable(s.Child).load(retry, retries[retry]) != nil {
+			d.Fail()
+		}
 	}
 	if err != nil || d.Finish() != nil || child.Descriptor.ID != s.Child || child.Descriptor.Span != s.Span {
 		return child, false

@@ -15,7 +15,7 @@ func FuzzCatchUpRecord(f *testing.F) {
 	}
 	version := rangestore.Version{Revision: firstRev, Value: []byte("value")}
 	child := State{Range: change.Range{Descriptor: kv.Descriptor{ID: childID, Span: start.Span, Replicas: []kv.Replica{{ID: 1, Node: 1}}}}}
-	retries := &retryTable{clients: map[kv.ClientID]*clientRetries{}}
+	retries := newRetryTable(childID)
 	retries.add(kv.Origin{Client: 1, Seq: 2}, firstRev, Result{Revision: firstRev})
 	f.Add(appendEffect(appendEffect(header(7, false), stored("pear"), version), stored("plum"), rangestore.Version{Deleted: true}))
 	f.Add(appendEffect(header(7, false), stored("apple"), version))
@@ -40,5 +40,24 @@ func FuzzCatchUpRecord(f *testing.F) {
 		if shadow.Frontier < start.Frontier || shadow.Frontier == start.Frontier && len(inside) > 0 {
 			t.Errorf("the frontier went from %d to %d, and %q was written", start.Frontier, shadow.Frontier, inside)
 		}
+	})
+}
+
+func FuzzRetryRecord(f *testing.F) {
+	id := rangestore.RetryID{Client: 1, Revision: firstRev}
+	record := retryRecord{stamp: firstRev, acked: 3, results: []retryResult{
+		{seq: 4, Result: Result{Revision: firstRev, Number: -7}}, {seq: 5, Result: Result{Code: kv.ConditionFailed}},
+	}}
+	f.Add(record.append(nil))
+	f.Add(record.append(nil)[:4])
+	f.Fuzz(func(t *testing.T, stored []byte) {
+		first, second := newRetryTable(parentID), newRetryTable(parentID)
+		if first.load(id, stored) != nil {
+			return
+		}
+		for retry, again := range first.all() {
+			expect(t, "loading it again", second.load(retry, again), nil)
+		}
+		expect(t, "the results", second.clients, first.clients)
 	})
 }

@@ -47,6 +47,10 @@ type retryResult struct {
 
 func (c *clientRetries) newest() *retryRecord { return &c.records[len(c.records)-1] }
 
+func newRetryTable(id kv.RangeID) *retryTable {
+	return &retryTable{id: id, clients: map[kv.ClientID]*clientRetries{}}
+}
+
 // loadRetries returns a range's table, with the records of any others that it takes in.
 func loadRetries(view *rangestore.View, id kv.RangeID, others ...kv.RangeID) *retryTable {
 	// Two ranges that were once one have some records in common.
@@ -56,23 +60,28 @@ func loadRetries(view *rangestore.View, id kv.RangeID, others ...kv.RangeID) *re
 			records[retry] = bytes.Clone(stored)
 		}
 	}
-	t := &retryTable{id: id, clients: map[kv.ClientID]*clientRetries{}}
+	t := newRetryTable(id)
 	byAge := func(a, b rangestore.RetryID) int { return cmp.Compare(a.Revision, b.Revision) }
 	for _, retry := range slices.SortedFunc(maps.Keys(records), byAge) {
-		d := kv.NewDecoder(records[retry])
-		acked := d.Uint()
-		for d.More() {
-			origin := kv.Origin{Client: retry.Client, Seq: d.Uint(), Acked: acked}
-			t.add(origin, retry.Revision, Result{
-				Code: kv.Code(d.Uint()), Revision: retry.Revision + kv.Revision(d.Int()), Number: d.Int(),
-			})
-		}
-		if err := d.Finish(); err != nil {
+		if err := t.load(retry, records[retry]); err != nil {
 			panic(fmt.Sprintf("retry record %v of range %d: %v", retry, id, err))
 		}
 	}
 	t.changed = nil
 	return t
+}
+
+// load adds a stored record.
+func (t *retryTable) load(retry rangestore.RetryID, stored []byte) error {
+	d := kv.NewDecoder(stored)
+	acked := d.Uint()
+	for d.More() {
+		origin := kv.Origin{Client: retry.Client, Seq: d.Uint(), Acked: acked}
+		t.add(origin, retry.Revision, Result{
+			Code: kv.Code(d.Uint()), Revision: retry.Revision + kv.Revision(d.Int()), Number: d.Int(),
+		})
+	}
+	return d.Finish()
 }
 
 func (r *retryRecord) append(b []byte) []byte {
