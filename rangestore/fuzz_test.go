@@ -16,7 +16,7 @@ func FuzzSnapshotChunk(f *testing.F) {
 	f.Add(pair(nil, historyKey(nil, historyShelf(5, 1), kv.DefaultKeyspace.Key("\x00"), 9)))
 	f.Add(kv.AppendBytes(kv.AppendBytes(nil, row), "short"))
 	f.Add(pair(nil, retryKey(nil, id, 1, 9)))
-	f.Add(pair(nil, logKey(nil, id, 1)))
+	f.Add(pair(nil, logKey(id, 1)))
 	f.Add(pair(nil, []byte{nodeSpace}))
 	f.Add(kv.AppendCount(nil, math.MaxInt32))
 	f.Fuzz(func(t *testing.T, chunk []byte) {

@@ -21,8 +21,9 @@ const (
 	// A record begins on a page, so that writing it can neither tear the one
 	// before nor wait for a read.
 	pageBytes = 4096
-	// A record's header is two checksums, of the length and of the body, and the length.
-	recordHeaderBytes = 24
+	// A record's header is a checksum of the rest of it, one of the body, the body's
+	// length, and where the generation before ended.
+	recordHeaderBytes = 32
 
 	checkpointRecord = "checkpoint"
 )
@@ -37,19 +38,25 @@ type journal struct {
 	sizes [2]atomic.Int64
 	// salt keeps a user's value, left from an earlier turn, from passing for a record.
 	salt, generation uint64
-	offset           int64
+	offset, previous int64
 	pages            []byte
 }
 
-func (j *journal) begin(generation uint64) { j.generation, j.offset = generation, 0 }
+func (j *journal) begin(generation uint64) {
+	j.generation, j.offset, j.previous = generation, 0, j.offset
+}
 
-// seal returns the checksum that ties a length to its place.
-func (j *journal) seal(length uint64) uint64 {
-	var fields [32]byte
-	for i, field := range [...]uint64{j.salt, j.generation, uint64(j.offset), length} {
-		binary.BigEndian.PutUint64(fields[8*i:], field)
+// seal returns the checksum that ties a header to its place.
+func (j *journal) seal(header []byte, generation uint64, offset int64) uint64 {
+	fields := make([]byte, 0, 16+recordHeaderBytes)
+	for _, field := range [...]uint64{j.salt, generation, uint64(offset)} {
+		fields = binary.BigEndian.AppendUint64(fields, field)
 	}
-	return xxhash.Sum64(fields[:])
+	return xxhash.Sum64(append(fields, header[8:recordHeaderBytes]...))
+}
+
+func (j *journal) sealed(file []byte, generation uint64, offset int64) bool {
+	return offset+recordHeaderBytes <= int64(len(file)) && binary.BigEndian.Uint64(file[offset:]) == j.seal(file[offset:], generation, offset)
 }
 
 func wholePages(n int) int { return (n + pageBytes - 1) / pageBytes * pageBytes }
@@ -57,9 +64,10 @@ func wholePages(n int) int { return (n + pageBytes - 1) / pageBytes * pageBytes 
 // write syncs a record. A file that must grow does so by growth more.
 func (j *journal) write(body []byte, growth int) error {
 	at, length, turn := j.offset, wholePages(recordHeaderBytes+len(body)), j.generation%2
-	binary.BigEndian.PutUint64(j.pages, j.seal(uint64(len(body))))
 	binary.BigEndian.PutUint64(j.pages[8:], xxhash.Sum64(body))
 	binary.BigEndian.PutUint64(j.pages[16:], uint64(len(body)))
+	binary.BigEndian.PutUint64(j.pages[24:], uint64(j.previous))
+	binary.BigEndian.PutUint64(j.pages, j.seal(j.pages, j.generation, at))
 	if j.offset += int64(length); j.offset > j.sizes[turn].Load() {
 		length += wholePages(growth)
 		j.sizes[turn].Store(at + int64(length))
@@ -84,26 +92,26 @@ func alignedPages(bytes int) []byte {
 }
 
 // read passes on the records of the present generation, from the bytes of its
-// file. The last may be torn. One that is followed by another had been synced.
-func (j *journal) read(file []byte, take func(body []byte) error) error {
-	damaged := int64(-1)
-	for j.offset+recordHeaderBytes <= int64(len(file)) {
-		rest := file[j.offset:]
-		length := binary.BigEndian.Uint64(rest[16:])
-		sealed := binary.BigEndian.Uint64(rest) == j.seal(length)
-		if sealed && damaged >= 0 {
-			return fmt.Errorf("the journal is corrupt at byte %d. %s", damaged, Remedy)
-		}
-		if rest = rest[recordHeaderBytes:]; !sealed || length > uint64(len(rest)) ||
-			xxhash.Sum64(rest[:length]) != binary.BigEndian.Uint64(file[j.offset+8:]) {
-			if damaged < 0 {
-				damaged = j.offset
-			}
-			j.offset += pageBytes
+// file. The last may be torn. One that is followed by another had been synced,
+// and so had all of the generation before, if that has been read too.
+func (j *journal) read(file []byte, second bool, take func(body []byte) error) error {
+	if j.sealed(file, j.generation+2, 0) {
+		return fmt.Errorf("the engine has lost a checkpoint. %s", Remedy)
+	}
+	for at := int64(0); at < int64(len(file)); at = max(at+pageBytes, j.offset) {
+		if !j.sealed(file, j.generation, at) {
 			continue
 		}
-		if err := take(rest[:length]); err != nil {
-			return fmt.Errorf("the journal's record at byte %d: %w. %s", j.offset, err, Remedy)
+		sum, length, previous := binary.BigEndian.Uint64(file[at+8:]), binary.BigEndian.Uint64(file[at+16:]), binary.BigEndian.Uint64(file[at+24:])
+		if at != j.offset || second && int64(previous) != j.previous {
+			return fmt.Errorf("the journal is corrupt before byte %d of generation %d. %s", at, j.generation, Remedy)
+		}
+		body := file[at+recordHeaderBytes:]
+		if length > uint64(len(body)) || xxhash.Sum64(body[:length]) != sum {
+			continue
+		}
+		if err := take(body[:length]); err != nil {
+			return fmt.Errorf("the journal's record at byte %d: %w. %s", at, err, Remedy)
 		}
 		j.offset += int64(wholePages(recordHeaderBytes + int(length)))
 	}
@@ -161,7 +169,7 @@ func (s *Store) replay(path string) error {
 		return err
 	}
 	bypassCache(file)
-	return j.read(content, s.active.replay)
+	return j.read(content, j.generation == s.active.generation, s.active.replay)
 }
 
 func (j *journal) close() (err error) {

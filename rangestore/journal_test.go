@@ -167,3 +167,29 @@ func FuzzJournalRecord(f *testing.F) {
 		}
 	})
 }
+
+func TestALossBeforeALaterGenerationIsRefused(t *testing.T) {
+	dir := t.TempDir()
+	s, err := Open(dir, testOptions(nil))
+	must(t, err)
+	vote := func(b *LogBatch) { b.SetHardState(2, HardState{Term: s.journal.generation}) }
+	s.log(vote)
+	older := filepath.Join(dir, fmt.Sprintf(journalFile, s.freeze().generation%2))
+	s.log(vote)
+	must(t, s.Close())
+	flip(t, older, recordHeaderBytes)
+	if _, err := Open(dir, testOptions(nil)); err == nil || !strings.Contains(err.Error(), "corrupt") {
+		t.Errorf("with the older generation's last record damaged, opening gave %v", err)
+	}
+}
+
+func TestAnEngineThatHasLostACheckpointIsRefused(t *testing.T) {
+	disk := NewMemoryDisk()
+	s := open(t, "/data", disk)
+	s.freeze() // and never stored
+	s.freeze()
+	s.log(func(b *LogBatch) { b.SetHardState(2, HardState{Term: 1}) })
+	if _, err := Open("/data", testOptions(disk.AfterPowerLoss())); err == nil || !strings.Contains(err.Error(), "lost a checkpoint") {
+		t.Errorf("opening gave %v", err)
+	}
+}

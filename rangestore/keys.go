@@ -67,7 +67,7 @@ func indexedKey(b []byte, space byte, id kv.RangeID, index uint64) []byte {
 	return binary.BigEndian.AppendUint64(rangeKey(b, space, id), index)
 }
 
-func logKey(b []byte, id kv.RangeID, index uint64) []byte { return indexedKey(b, logSpace, id, index) }
+func logKey(id kv.RangeID, index uint64) []byte { return indexedKey(nil, logSpace, id, index) }
 
 func retryKey(b []byte, id kv.RangeID, client kv.ClientID, revision kv.Revision) []byte {
 	b = binary.BigEndian.AppendUint64(rangeKey(b, retrySpace, id), uint64(client))

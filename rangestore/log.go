@@ -102,16 +102,16 @@ func (l *logChanges) before(index uint64) int {
 func (l *logChanges) expand(id kv.RangeID, records map[string]record, cleared []bounds) []bounds {
 	for _, run := range l.dropped {
 		if run[1]-run[0] >= rangeDeleteFrom {
-			cleared = append(cleared, bounds{logKey(nil, id, run[0]), logKey(nil, id, run[1]+1)})
+			cleared = append(cleared, bounds{logKey(id, run[0]), logKey(id, run[1]+1)})
 			continue
 		}
 		for n := range run[1] - run[0] + 1 {
-			records[string(logKey(nil, id, run[0]+n))] = record{deleted: true}
+			records[string(logKey(id, run[0]+n))] = record{deleted: true}
 		}
 	}
 	for _, entry := range l.entries {
 		header := append(binary.BigEndian.AppendUint64(nil, entry.GetTerm()), byte(entry.GetType()))
-		records[string(logKey(nil, id, entry.GetIndex()))] = record{value: header, tail: entry.GetData()}
+		records[string(logKey(id, entry.GetIndex()))] = record{value: header, tail: entry.GetData()}
 	}
 	return cleared
 }
@@ -144,7 +144,7 @@ func (v *View) HardStates() iter.Seq2[kv.RangeID, HardState] {
 // LogOutline yields the position and data size of each of a range's entries after an index.
 func (v *View) LogOutline(id kv.RangeID, after uint64) iter.Seq2[Position, int] {
 	return func(yield func(Position, int) bool) {
-		for key, value := range v.walk(bounds{logKey(nil, id, after+1), rangeKey(nil, logSpace, id+1)}, false) {
+		for key, value := range v.walk(bounds{logKey(id, after+1), rangeKey(nil, logSpace, id+1)}, false) {
 			p := Position{Index: binary.BigEndian.Uint64(key[rangePrefixBytes:]), Term: binary.BigEndian.Uint64(value)}
 			if !yield(p, len(value)-entryHeaderBytes) {
 				return
@@ -166,7 +166,7 @@ func (s *Store) Entries(id kv.RangeID, first, last uint64) []*raftpb.Entry {
 	if end := last + 1 - uint64(len(buffered)); first < end {
 		view := s.Stored()
 		defer view.Close()
-		for key, value := range view.walk(bounds{logKey(nil, id, first), logKey(nil, id, end)}, false) {
+		for key, value := range view.walk(bounds{logKey(id, first), logKey(id, end)}, false) {
 			entries = append(entries, &raftpb.Entry{
 				Index: new(binary.BigEndian.Uint64(key[rangePrefixBytes:])),
 				Term:  new(binary.BigEndian.Uint64(value)),

@@ -65,16 +65,17 @@ type Store struct {
 	commits, checkpoints uint64
 
 	// cleared is set if a range of keys has been deleted since the last Reclaim.
-	cleared atomic.Bool
-	staged  atomic.Uint64
-	pinned  sync.Map // of *View
+	cleared  atomic.Bool
+	progress atomic.Uint64
+	staged   atomic.Uint64
+	pinned   sync.Map // of *View
 }
 
 // Open opens the store in dir, making it if dir is empty or missing. It leaves
 // untouched a directory that is foreign, of another format, or in use.
 func Open(dir string, options Options) (*Store, error) {
-	s := &Store{files: bulkFS{vfs.Default}, dir: dir, fatal: options.Fatal, bufferBytes: int(bufferBytes(options.CacheBytes))}
-	if options.Disk != nil {
+	s := &Store{dir: dir, fatal: options.Fatal, bufferBytes: int(bufferBytes(options.CacheBytes))}
+	if s.files = (bulkFS{vfs.Default, &s.progress}); options.Disk != nil {
 		s.files, s.memory = options.Disk.files, options.Disk
 	}
 	var err error
@@ -166,6 +167,9 @@ func (s *Store) Stats() Stats {
 	m := s.db.Metrics()
 	return Stats{DiskBytes: m.DiskSpaceUsage() + uint64(s.journal.sizes[0].Load()+s.journal.sizes[1].Load()), CompactionDebtBytes: m.Compact.EstimatedDebt}
 }
+
+// Progress returns a count that rises while tables are being written, however slowly.
+func (s *Store) Progress() uint64 { return s.progress.Load() }
 
 // Disk returns the room on the store's volume, or zero if that is unknown. A
 // limit above zero is the most that the store is to take of it.

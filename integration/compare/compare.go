@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"slices"
 	"time"
 
 	"github.com/dustin/go-humanize/english"
@@ -71,7 +72,7 @@ func compare(ctx context.Context, o options) (err error) {
 			err = errors.Join(err, fmt.Errorf("%s: %w", c.name, r.err), bed.stopAll())
 		}
 	}
-	return errors.Join(err, printReport(os.Stdout, o, machine, rows))
+	return errors.Join(err, printReport(os.Stdout, o, machine, rows), misses(rows))
 }
 
 // measure fills in a row, taking the systems in alternation.
@@ -82,7 +83,11 @@ func (t *testbed) measure(ctx context.Context, r *row) (err error) {
 		}
 	}
 	for round := 1; round <= r.rounds; round++ {
-		for _, name := range []string{rangekvName, etcdName} {
+		order := []string{rangekvName, etcdName}
+		if round%2 == 0 {
+			slices.Reverse(order)
+		}
+		for _, name := range order {
 			if !t.runs(name) {
 				continue
 			}

@@ -39,6 +39,9 @@ func targetCells(base cell) []cell {
 	tail := atMost(p99, 0.5)
 	one, grpc, http := base.callers(1), base.by(generated(grpcProtocol)), base.by(generated(httpProtocol))
 	// A kill varies more than a run of many operations does.
+	// A run of writes spans checkpoints and compactions, so that it pays for them.
+	long := base
+	long.config.Duration *= 3
 	kills := base
 	kills.rounds = 2*base.rounds - 1
 	return []cell{
@@ -48,8 +51,8 @@ func targetCells(base cell) []cell {
 		grpc.row("grpc-gets", "c", faster(1.5)),
 		http.row("http-gets", "c", faster(2)),
 		base.row("b", "b", faster(9), tail),
-		base.row("a", "a", faster(7), tail),
-		base.row("puts", "puts", faster(5), tail),
+		long.row("a", "a", faster(7), tail),
+		long.row("puts", "puts", faster(5), tail),
 		one.row("one-put", "puts", atMost(p50, 0.6)),
 		grpc.row("grpc-puts", "puts", faster(2)),
 		http.row("http-puts", "puts", faster(2)),

@@ -3,6 +3,7 @@ package main
 import (
 	"fmt"
 	"io"
+	"slices"
 	"strings"
 	"text/tabwriter"
 )
@@ -59,6 +60,25 @@ func (g goal) judge(ours, theirs float64) (ratio, verdict string) {
 		verdict = "met"
 	}
 	return fmt.Sprintf("%.2fx", r), verdict
+}
+
+// misses returns an error that names the rows which ran on both systems and did not meet a goal.
+func misses(rows []row) error {
+	var names []string
+	for _, r := range rows {
+		if len(r.turns) == 2 && slices.ContainsFunc(r.goals, func(g goal) bool {
+			ours, _ := g.median(r.turns[rangekvName])
+			theirs, _ := g.median(r.turns[etcdName])
+			_, verdict := g.judge(ours, theirs)
+			return verdict != "met"
+		}) {
+			names = append(names, r.name)
+		}
+	}
+	if names == nil {
+		return nil
+	}
+	return fmt.Errorf("missed: %s", strings.Join(names, ", "))
 }
 
 func printVerdicts(w io.Writer, rows []row) error {

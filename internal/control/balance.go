@@ -73,7 +73,7 @@ func newBalancer(now time.Duration) balancer {
 // report takes what a node says of the ranges that it leads, and returns those that are hot.
 func (c *Control) report(report kv.Report) (kv.Reply, error) {
 	var hot []kv.RangeID
-	c.balancer.restingIn = 0
+	c.Stir()
 	for _, r := range report.Ranges {
 		entry := c.directory.byID[r.ID]
 		if entry == nil || r.Term < entry.last.Term || r.Epoch < entry.desc.Epoch {
@@ -173,6 +173,9 @@ func (l *listing) shifting(now time.Duration) bool {
 	}
 	return !l.last.Measured || state != kv.Active && (state != kv.Moving || from == l.leader)
 }
+
+// Stir notes news that may give the rebalancer something to do.
+func (c *Control) Stir() { c.balancer.restingIn = 0 }
 
 // BeginPlan returns a view to plan from, if it is time to. TakePlan must follow.
 func (c *Control) BeginPlan(now time.Duration) (rebalance.View, bool) {

@@ -42,21 +42,21 @@ type busy struct {
 }
 
 // begin notes a new job, and returns what it is to count its commits in.
-func (b *busy) begin(now time.Duration) *atomic.Uint64 {
-	*b = busy{on: true, since: now, steps: new(atomic.Uint64)}
+func (b *busy) begin(now time.Duration, store *rangestore.Store) *atomic.Uint64 {
+	*b = busy{on: true, since: now, steps: new(atomic.Uint64), seen: store.Progress()}
 	return b.steps
 }
 
-// stalled tells a job that is stuck from one that is long.
-func (b *busy) stalled(now time.Duration) bool {
-	if b.on && b.steps.Load() != b.seen {
-		b.seen, b.since = b.steps.Load(), now
+// stalled tells a job that is stuck from one that is long, or waits for a long checkpoint.
+func (b *busy) stalled(now time.Duration, store *rangestore.Store) bool {
+	if b.on && b.steps.Load()+store.Progress() != b.seen {
+		b.seen, b.since = b.steps.Load()+store.Progress(), now
 	}
 	return b.on && now-b.since > liveness.StallAfter
 }
 
 func (h *Host) watchDisk() {
-	stalled := h.disk.logging.stalled(h.env.Now) || h.disk.applying.stalled(h.env.Now)
+	stalled := h.disk.logging.stalled(h.env.Now, h.Store) || h.disk.applying.stalled(h.env.Now, h.Store)
 	if stalled && !h.env.Support.Stalled {
 		h.Logger.Warn("the disk does not respond, so this node gives up leading", "for", liveness.StallAfter)
 	}
@@ -73,7 +73,7 @@ func (h *Host) startDisk() {
 		}
 	}
 	if !h.disk.applying.on && len(h.env.Applies) > 0 {
-		applies, steps := take(&h.env.Applies), h.disk.applying.begin(h.env.Now)
+		applies, steps := take(&h.env.Applies), h.disk.applying.begin(h.env.Now, h.Store)
 		h.Driver.Run(ApplyLane, func() func() {
 			apply(h.disk.applyBatch, applies, steps)
 			return func() { h.applied(applies) }
@@ -107,7 +107,7 @@ func (h *Host) startLogging() {
 	if len(h.env.Appends) == 0 && !probe {
 		return
 	}
-	appends, batch, steps := take(&h.env.Appends), h.disk.logBatch, h.disk.logging.begin(h.env.Now)
+	appends, batch, steps := take(&h.env.Appends), h.disk.logBatch, h.disk.logging.begin(h.env.Now, h.Store)
 	var ages map[kv.NodeID]uint64
 	if logs := slices.ContainsFunc(appends, (*replica.Append).Durable); logs || probe {
 		ages = h.nextAges(logs)

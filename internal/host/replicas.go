@@ -232,7 +232,9 @@ func (h *Host) bear(state eval.State, eager bool) {
 // noticeSupport tells the replicas of the peers whose support has changed.
 func (h *Host) noticeSupport() {
 	for _, peer := range h.env.Support.Changed(h.env.Now) {
-		h.logSupport(peer)
+		if h.logSupport(peer); h.inControl() {
+			h.system.control.Stir()
+		}
 		for _, r := range h.replicas.list {
 			if r.PeerChanged(peer.ID) {
 				h.replicas.wake(r, 0)

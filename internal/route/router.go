@@ -109,6 +109,7 @@ func (r *Router) Tick(now time.Duration) {
 	}
 	for _, p := range r.peers.list {
 		r.admit(now, p)
+		r.passStuck(now, p)
 	}
 	r.wake(min(now+tickEvery, r.soonest))
 }
@@ -292,7 +293,7 @@ func (r *Router) send(now time.Duration, c *Call, p *peer) {
 		r.retry(now, c, r.unreachable(p), false)
 		return
 	}
-	if r.holdBack(c, p) {
+	if r.holdBack(now, c, p) {
 		return
 	}
 	if c.Request.Op.IsWrite() && !c.relayed {
