@@ -7,6 +7,7 @@ import (
 	"context"
 	"fmt"
 	"testing"
+	"time"
 
 	"github.com/rangekv/rangekv/client"
 	"github.com/rangekv/rangekv/internal/bench"
@@ -51,6 +52,8 @@ func TestAcceptanceGrowthOneKeyIsReadUnderAMillionVersions(t *testing.T) {
 	}
 	measure := func() []float64 {
 		f.put(key, string(newest))
+		// Both times the old version is to come from the engine, and not from the buffer.
+		f.await("a checkpoint to come due", elapsed(6*time.Second))
 		return medians(gets(newest), gets(oldest, client.At(revision)))
 	}
 

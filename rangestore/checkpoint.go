@@ -57,6 +57,7 @@ func (s *Store) store(frozen *buffer) {
 		s.check(tables.seal())
 		tables.ingest()
 	}
+	s.removed.note(rows)
 	for _, r := range rows {
 		s.cache.wrote(r.key, r.newest(), r.base.Revision != 0)
 	}

@@ -102,17 +102,15 @@ func (v *View) aged(space byte, span kv.Span, before Bucket) (parts []bounds) {
 func (v *View) rewind(key string, version Version, at kv.Revision) Version {
 	for ahead := BucketOf(at); at != 0 && version.Revision > at; ahead++ {
 		bucket := BucketOf(version.Revision)
-		switch version = v.firstReplaced(key, bucket, at); {
-		case version.Revision <= at:
-			return version
-		case version.Revision >= bucket.Start():
-			return Version{} // it replaced nothing
-		case ahead < BucketOf(version.Revision):
+		if ahead < bucket {
 			if older := v.firstReplaced(key, ahead, at); older.Revision > at {
-				return Version{}
+				return Version{} // it replaced nothing
 			} else if older.Revision != 0 {
 				return older
 			}
+		}
+		if version = v.firstReplaced(key, bucket, at); version.Revision > at && version.Revision >= bucket.Start() {
+			return Version{}
 		}
 	}
 	return version
@@ -126,6 +124,9 @@ func (v *View) firstReplaced(key string, bucket Bucket, after kv.Revision) (vers
 		if it := v.first(bounds{v.key, v.high}); it != nil {
 			v.past = append(v.past[:0], v.value(it)...)
 			version, before = decodeVersion(v.past), kv.Revision(binary.BigEndian.Uint64(it.Key()[len(v.key)-8:]))
+			if version.Revision <= after {
+				break // it was current then, so no other can come first
+			}
 		}
 	}
 	return version

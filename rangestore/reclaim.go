@@ -1,7 +1,10 @@
 package rangestore
 
 import (
+	"cmp"
 	"context"
+	"strings"
+	"sync"
 
 	"github.com/rangekv/rangekv/kv"
 )
@@ -11,7 +14,53 @@ const (
 	rowOverhead = 48
 	// worthReclaiming is the least garbage that is compacted away for its own sake.
 	worthReclaiming = 16 << 20
+
+	// A scan steps over the rows that have been removed until they are compacted. That is
+	// worth doing for manyRemoved of them, in at most bytesPerRemoved of tables each.
+	manyRemoved     = 4096
+	bytesPerRemoved = 16 << 10
 )
+
+// removedRows bounds the rows that checkpoints have removed since they were last compacted.
+type removedRows struct {
+	mu    sync.Mutex
+	span  kv.Span
+	count uint64
+}
+
+func (r *removedRows) note(sorted []*row) {
+	var removed []string
+	for _, row := range sorted {
+		if row.newest().Revision == 0 && kv.KeyspaceOf(row.key) != kv.SystemKeyspace {
+			removed = append(removed, row.key)
+		}
+	}
+	if len(removed) == 0 {
+		return
+	}
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.span.Start = strings.Clone(min(cmp.Or(r.span.Start, removed[0]), removed[0]))
+	r.span.End, r.count = max(r.span.End, removed[len(removed)-1]+"\x00"), r.count+uint64(len(removed))
+}
+
+func (r *removedRows) takeIfMany() (span kv.Span, count uint64) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if r.count >= manyRemoved {
+		span, count, r.span, r.count = r.span, r.count, kv.Span{}, 0
+	}
+	return span, count
+}
+
+func (s *Store) compactIf(ctx context.Context, part bounds, worth func(takes int64) bool) {
+	takes, err := s.db.EstimateDiskUsage(part.low, part.high)
+	if s.check(err); worth(int64(takes)) {
+		if err := s.db.Compact(ctx, part.low, part.high, false); ctx.Err() == nil {
+			s.check(err)
+		}
+	}
+}
 
 // Reclaim compacts the parts of the engine in which much is garbage, given the
 // live keys of all replicas and the bytes of their logs. Pebble compacts as it
@@ -20,6 +69,9 @@ const (
 func (s *Store) Reclaim(ctx context.Context, live kv.Usage, logBytes int64) {
 	if !s.cleared.Swap(false) {
 		return
+	}
+	if span, count := s.removed.takeIfMany(); count > 0 {
+		s.compactIf(ctx, rowBounds(span), func(takes int64) bool { return takes <= int64(count)*bytesPerRemoved })
 	}
 	view := s.Stored()
 	graves, history := view.collected(graveSpace), view.collected(historySpace)
@@ -31,12 +83,7 @@ func (s *Store) Reclaim(ctx context.Context, live kv.Usage, logBytes int64) {
 		{graves, 0}, {history, 0}, {wholeSpace(logSpace), logBytes},
 		{wholeSpace(rowSpace), live.Bytes + live.Keys*rowOverhead},
 	} {
-		takes, err := s.db.EstimateDiskUsage(part.low, part.high)
-		if s.check(err); int64(takes)-part.needs > max(part.needs/2, worthReclaiming) {
-			if err := s.db.Compact(ctx, part.low, part.high, false); ctx.Err() == nil {
-				s.check(err)
-			}
-		}
+		s.compactIf(ctx, part.bounds, func(takes int64) bool { return takes-part.needs > max(part.needs/2, worthReclaiming) })
 	}
 }
 

@@ -66,6 +66,7 @@ type Store struct {
 
 	// cleared is set if a range of keys has been deleted since the last Reclaim.
 	cleared  atomic.Bool
+	removed  removedRows
 	progress atomic.Uint64
 	staged   atomic.Uint64
 	pinned   sync.Map // of *View
