@@ -65,8 +65,8 @@ func (c *Client) Get(ctx context.Context, key string, options ...ReadOption) (It
 }
 
 // Put sets a key's value, and returns the revision of the write.
-func (c *Client) Put(ctx context.Context, key string, value []byte, conditions ...WriteOption) (Revision, error) {
-	reply, err := c.do(ctx, key, kv.Request{Op: kv.OpPut, Value: value}, conditions)
+func (c *Client) Put(ctx context.Context, key string, value []byte, options ...WriteOption) (Revision, error) {
+	reply, err := c.do(ctx, key, kv.Request{Op: kv.OpPut, Value: value}, options)
 	if err != nil {
 		return 0, err
 	}
@@ -89,11 +89,9 @@ func (c *Client) Incr(ctx context.Context, key string, delta int64) (int64, erro
 	return reply.Number, nil
 }
 
-func (c *Client) do(ctx context.Context, key string, request kv.Request, conditions []WriteOption) (kv.Reply, error) {
-	for _, condition := range conditions {
-		if err := condition.apply(&request); err != nil {
-			return kv.Reply{}, err
-		}
+func (c *Client) do(ctx context.Context, key string, request kv.Request, options []WriteOption) (kv.Reply, error) {
+	if err := applyAll(options, &request); err != nil {
+		return kv.Reply{}, err
 	}
 	keyspace, err := c.session.Keyspace(ctx, c.keyspace)
 	if err != nil {
@@ -114,10 +112,13 @@ func (c *Client) Scan(ctx context.Context, span Span, options ...ReadOption) ite
 		}
 		scan := readOptions(options)
 		scan.Span = keyspace.Span(span.Start, span.End)
-		for page, err := range c.session.Scan(ctx, scan) {
+		for page, err := range c.session.Scan(ctx, scan.Scan) {
 			if err != nil {
 				yield(Item{}, err)
 				return
+			}
+			if scan.revision != nil {
+				*scan.revision = page.Revision
 			}
 			for row := range page.Rows.All() {
 				if !yield(Item(row), nil) {

@@ -49,7 +49,7 @@ func runFaults(t *testing.T, span, longestFault time.Duration, seed uint64) {
 	// The longer faults then start repairs, which the node's return interrupts.
 	f.configure("node.dead_after=3s", "history=30s")
 	run.clients = []*client.Client{f.client, f.dial(f.Addrs()), f.dial(f.Addrs())}
-	ballast := f.fillSmall(2)
+	ballast, closeBank := f.fillSmall(2), f.startBank(run.clients[1])
 
 	var counts [exactCounters]int64
 	counting := f.startLoad(exactCounters, 2*thinkTime, func(i int) error {
@@ -63,6 +63,8 @@ func runFaults(t *testing.T, span, longestFault time.Duration, seed uint64) {
 			switch random.IntN(6) {
 			case 0:
 				return pick(random, ballast.keys)
+			case 2:
+				return numbered(accountPrefix, random.IntN(accounts))
 			case 1:
 				return numbered("count", random.IntN(exactCounters))
 			}
@@ -88,6 +90,7 @@ func runFaults(t *testing.T, span, longestFault time.Duration, seed uint64) {
 	}
 	reshaping.stop()
 	counting.stop()
+	closeBank()
 
 	for i, count := range counts {
 		f.wantValue(f.client, numbered("count", i), fmt.Sprint(count))

@@ -142,6 +142,8 @@ type Digest struct {
 type Usage struct {
 	Keys  int64 `json:"keys"`
 	Bytes int64 `json:"bytes"`
+	// Expiring counts the keys that have a TTL.
+	Expiring int64 `json:"expiring,omitempty"`
 }
 
 // UsageOf returns the usage of one stored key and its value.
@@ -150,13 +152,19 @@ func UsageOf(keyBytes, valueBytes int) Usage {
 }
 
 // Plus returns the sum.
-func (u Usage) Plus(o Usage) Usage { return Usage{Keys: u.Keys + o.Keys, Bytes: u.Bytes + o.Bytes} }
+func (u Usage) Plus(o Usage) Usage {
+	return Usage{Keys: u.Keys + o.Keys, Bytes: u.Bytes + o.Bytes, Expiring: u.Expiring + o.Expiring}
+}
 
 // Minus returns the difference.
-func (u Usage) Minus(o Usage) Usage { return Usage{Keys: u.Keys - o.Keys, Bytes: u.Bytes - o.Bytes} }
+func (u Usage) Minus(o Usage) Usage {
+	return Usage{Keys: u.Keys - o.Keys, Bytes: u.Bytes - o.Bytes, Expiring: u.Expiring - o.Expiring}
+}
 
 // Append encodes the usage.
-func (u Usage) Append(b []byte) []byte { return AppendInt(AppendInt(b, u.Keys), u.Bytes) }
+func (u Usage) Append(b []byte) []byte {
+	return AppendInt(AppendInt(AppendInt(b, u.Keys), u.Bytes), u.Expiring)
+}
 
 // Usage reads a usage.
-func (d *Decoder) Usage() Usage { return Usage{Keys: d.Int(), Bytes: d.Int()} }
+func (d *Decoder) Usage() Usage { return Usage{Keys: d.Int(), Bytes: d.Int(), Expiring: d.Int()} }

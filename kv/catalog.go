@@ -3,6 +3,7 @@ package kv
 import (
 	"regexp"
 	"slices"
+	"time"
 )
 
 // Catalog is what every node knows of its cluster. The system range holds the
@@ -54,6 +55,8 @@ type Keyspace struct {
 type KeyspaceSpec struct {
 	Name   string `json:"name"`
 	Scheme string `json:"scheme"`
+	// History, unless zero, stands in for the setting of that name.
+	History time.Duration `json:"history,omitempty"`
 }
 
 // RangeScheme stores keys as they are, in order.
@@ -72,6 +75,9 @@ func (s KeyspaceSpec) Check() error {
 	}
 	if s.Scheme != RangeScheme {
 		return Errorf(Invalid, "unknown scheme %.80q: the choices are %s", s.Scheme, RangeScheme)
+	}
+	if s.History != 0 {
+		return new(Settings).Set("history", s.History.String())
 	}
 	return nil
 }

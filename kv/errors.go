@@ -29,6 +29,8 @@ const (
 	Refused
 	// DiskFull means that a write was refused for want of space.
 	DiskFull
+	// Conflict means that what a transaction read has changed.
+	Conflict
 )
 
 // Refusals that the router handles. This attempt had no effect.
@@ -37,6 +39,18 @@ const (
 	Redirect Code = 64 + iota
 	// Forgotten means the range no longer remembers whether it applied the write.
 	Forgotten
+	// Locked means that a transaction holds the key.
+	Locked
+)
+
+// Answers that a transaction's coordinator handles. This part had no effect.
+const (
+	// Straddles means that the part is not all in one range.
+	Straddles Code = 96 + iota
+	// Overtaken means that it met a lock, or that someone who met one of its own aborted it.
+	Overtaken
+	// Repeated means that it has committed before, under its idempotency key.
+	Repeated
 )
 
 var codeNames = map[Code]string{
@@ -54,6 +68,11 @@ var codeNames = map[Code]string{
 	UnknownOutcome:  "unknown_outcome",
 	Refused:         "refused",
 	DiskFull:        "disk_full",
+	Conflict:        "conflict",
+	Locked:          "locked",
+	Straddles:       "straddles",
+	Overtaken:       "overtaken",
+	Repeated:        "repeated",
 	Redirect:        "redirect",
 	Forgotten:       "forgotten",
 }

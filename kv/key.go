@@ -44,6 +44,11 @@ func KeyspaceOf(key string) KeyspaceID {
 	return KeyspaceID(binary.BigEndian.Uint32([]byte(key[:keyspacePrefixBytes])))
 }
 
+// Prefixed returns the keys that begin with a stored key.
+func Prefixed(key string) Span {
+	return KeyspaceOf(key).Span(UserKey(key), PrefixEnd(UserKey(key)))
+}
+
 // UserKey undoes KeyspaceID.Key. Either end of a keyspace gives "".
 func UserKey(key string) string { return key[keyspacePrefixBytes:] }
 

@@ -1,10 +1,26 @@
 package kv
 
+import "time"
+
 // Limits on what users send.
 const (
 	MaxKeyBytes   = 8 << 10
 	MaxValueBytes = 8 << 20
+	// MaxTxnBytes bounds a transaction's keys and values, and again what its gets return.
+	MaxTxnBytes    = 16 << 20
+	MaxTxnSteps    = 100_000
+	MaxTxnErasures = 64
+	MinTTL         = time.Millisecond
+	MaxTTL         = 10 * 365 * 24 * time.Hour
 )
+
+// CheckTTL refuses a time to live that breaks the limits.
+func CheckTTL(ttl time.Duration) error {
+	if ttl < MinTTL || ttl > MaxTTL {
+		return Errorf(Invalid, "the TTL is %v: give one from 1ms to 87600h (ten years)", ttl)
+	}
+	return nil
+}
 
 // CheckKeySize refuses a user key of n bytes if it breaks the limits.
 func CheckKeySize(n int) error {
@@ -33,6 +49,14 @@ func (r *Request) Check() error {
 	if r.Op.Target() != ToRange {
 		return nil
 	}
+	if r.Op.IsWrite() && !r.Op.IsPlainWrite() {
+		_, err := r.openTxn()
+		return err
+	}
+	return r.checkKeys()
+}
+
+func (r *Request) checkKeys() error {
 	if len(r.Key) < keyspacePrefixBytes {
 		return Errorf(Invalid, "the key names no keyspace")
 	}
@@ -42,8 +66,15 @@ func (r *Request) Check() error {
 	if KeyspaceOf(r.Key) == SystemKeyspace && r.Op != OpLocate {
 		return Errorf(Invalid, "the keyspace %q is reserved for the cluster's own records", SystemKeyspaceName)
 	}
-	if r.Op == OpScan {
+	switch {
+	case r.Op == OpLocate && len(UserKey(r.Key)) <= MaxKeyBytes+1:
+		return nil // it may be of a span's start
+	case r.Op == OpScan && len(r.Value) > 0 && (len(r.Value) > MaxKeyBytes || r.Delta < keyspacePrefixBytes):
+		return Errorf(Invalid, "the delimiter is %d bytes: give 1 to %d", len(r.Value), MaxKeyBytes)
+	case r.Op == OpScan, r.Op == OpChanges, r.Op == OpAwait:
 		return r.checkScan()
+	case r.Op == OpPut && r.Delta != 0 && CheckTTL(time.Duration(r.Delta)) != nil:
+		return CheckTTL(time.Duration(r.Delta))
 	}
 	if err := CheckKeySize(len(UserKey(r.Key))); err != nil {
 		return err
@@ -69,4 +100,64 @@ func (r *Request) checkScan() error {
 		return Errorf(Invalid, "the limit is %d: it cannot be negative", r.Limit)
 	}
 	return nil
+}
+
+// Check refuses a transaction that is malformed or too large, and names the step at fault.
+func (t *Txn) Check() error {
+	bytes, erasures := 0, 0
+	for i := range t.Steps {
+		step := &t.Steps[i]
+		err := step.check()
+		if bytes += step.Size(); step.Op == OpErase {
+			erasures++
+		}
+		if err == nil && erasures > MaxTxnErasures {
+			err = Errorf(TooLarge, "a transaction may delete at most %d spans", MaxTxnErasures)
+		}
+		if err != nil {
+			return Blame(t.Steps, i, err)
+		}
+	}
+	return CheckTxnSize(bytes, len(t.Steps))
+}
+
+// CheckTxnSize refuses a transaction that breaks the limits.
+func CheckTxnSize(bytes, steps int) error {
+	if steps > MaxTxnSteps {
+		return Errorf(TooLarge, "the transaction has %d operations: the limit is %d", steps, MaxTxnSteps)
+	}
+	if bytes > MaxTxnBytes {
+		return Errorf(TooLarge, "the transaction is %d bytes: the limit is %d (16 MiB)", bytes, MaxTxnBytes)
+	}
+	return nil
+}
+
+func (s *Step) check() error {
+	as := Request{Op: s.Op, Key: s.Key, End: s.End, Value: s.Value, Delta: s.Delta}
+	switch spans := s.Op == OpUnchanged || s.Op == OpGuard; {
+	case s.Op == OpErase || spans && s.End != "":
+		as = Request{Op: OpScan, Key: s.Key, End: s.End}
+	case s.End != "" || !spans && !s.Op.IsPlainWrite() && s.Op != OpGet && s.Op != OpCheck:
+		return Errorf(Invalid, "unknown operation %d", s.Op)
+	}
+	return as.checkKeys()
+}
+
+// openTxn decodes and checks the part of a transaction that a request carries.
+func (r *Request) openTxn() (*Txn, error) {
+	t, err := DecodeTxn(r.Value)
+	if err != nil || !r.Span().wellFormed() || r.Span().Empty() || KeyspaceOf(r.Key) == SystemKeyspace || len(r.Value) > MaxTxnBytes*3/2 ||
+		(r.Op == OpPrepare || len(t.Locked) > 0) && (t.ID == TxnID{} || len(t.Home) < keyspacePrefixBytes || KeyspaceOf(t.Home) == SystemKeyspace) {
+		return nil, Errorf(Invalid, "the transaction is malformed")
+	}
+	for i := range t.Steps {
+		step := &t.Steps[i]
+		if err := step.check(); err != nil {
+			return nil, Blame(t.Steps, i, err)
+		}
+		if !step.Touches(r.Span()) || step.Key < r.Key || step.End > r.End {
+			return nil, Errorf(Invalid, "the transaction has a key outside its request's span")
+		}
+	}
+	return t, nil
 }

@@ -87,7 +87,8 @@ func (d *Decoder) Reply(r *Reply) {
 	r.Value = d.Bytes()
 }
 
-// Row is a user's key with one version of its value.
+// Row is a user's key with one version of its value. In a listing, one with no
+// revision stands for all the keys that begin with its own.
 type Row struct {
 	Key      string
 	Value    []byte
@@ -133,6 +134,17 @@ type Caller interface {
 type Call struct {
 	Request
 	From Caller
+	// Txn is the Value decoded, once Open has found one there.
+	Txn *Txn
+}
+
+// Open checks a call that has arrived.
+func (c *Call) Open() (err error) {
+	if c.Flags &^= Stamped; c.Op.IsWrite() && !c.Op.IsPlainWrite() {
+		c.Txn, err = c.openTxn()
+		return err
+	}
+	return c.Check()
 }
 
 // Answer sends the call's reply.

@@ -34,6 +34,38 @@ const (
 	// OpReadIndex comes from a follower with Limit gets of Key to serve. It
 	// returns, in Revision, the log index that the follower must first apply.
 	OpReadIndex
+
+	// The next five take a Txn whose steps lie from Key up to End, and fail with
+	// Straddles if the range ends before that. A step that fails is in Number.
+	//
+	// OpTxn commits the steps, and with them any locks that the Txn has elsewhere.
+	OpTxn
+	// OpPrepare locks the steps, and returns in Number the bytes that gets read.
+	OpPrepare
+	// OpAbort, at a Txn's Home, returns the revision at which it committed, or else ensures that it never does.
+	OpAbort
+	// OpResolve writes what a Txn has locked, at Revision, or with none drops it.
+	OpResolve
+	// OpForget, at a Txn's Home, drops its decision.
+	OpForget
+
+	// OpChanges returns the Changes of a span that are After one revision and up
+	// to Revision. The reply says how far it got in both.
+	OpChanges
+	// OpAwait returns once a span may have changed After a revision, or in a second.
+	OpAwait
+)
+
+// Operations that are only ever steps of a Txn, as OpGet and the plain writes may be.
+const (
+	// OpCheck is a condition on a key.
+	OpCheck Op = 28 + iota
+	// OpUnchanged requires that a key or a span has not changed since Revision.
+	OpUnchanged
+	// OpErase deletes a span.
+	OpErase
+	// OpGuard keeps other holders from a key or a span.
+	OpGuard
 )
 
 // Operations that the system range's leader serves. Bodies are in admin.go.
@@ -68,6 +100,8 @@ const (
 	OpEvents
 	// OpView returns the view that the rebalancer plans from.
 	OpView
+	// OpDropKeyspace takes a KeyspaceSpec, of which only the name counts.
+	OpDropKeyspace
 )
 
 // Operations that one node serves: Node if that is set, or else any.
@@ -123,17 +157,23 @@ func (op Op) Target() Target {
 	return ToRange
 }
 
-// IsWrite reports whether the operation changes a user's key.
-func (op Op) IsWrite() bool { return op == OpPut || op == OpDelete || op == OpIncr }
+// IsPlainWrite reports whether the operation changes one key.
+func (op Op) IsPlainWrite() bool { return op == OpPut || op == OpDelete || op == OpIncr }
+
+// IsWrite reports whether the operation is stamped and logged.
+func (op Op) IsWrite() bool { return op.IsPlainWrite() || op >= OpTxn && op <= OpForget }
+
+// Settles reports whether the operation ends a transaction that has been begun.
+func (op Op) Settles() bool { return op >= OpAbort && op <= OpForget }
 
 // IsRead reports whether the operation reads users' keys.
-func (op Op) IsRead() bool { return op == OpGet || op == OpScan }
+func (op Op) IsRead() bool { return op == OpGet || op == OpScan || op == OpChanges }
 
 // Changes reports whether a caller who gets no answer to the operation is left
 // in doubt about something that it can observe.
 func (op Op) Changes() bool {
 	switch op {
-	case OpSplit, OpLead, OpMerge, OpMove, OpCancel, OpCreateKeyspace, OpConfigure, OpDecommission:
+	case OpSplit, OpLead, OpMerge, OpMove, OpCancel, OpCreateKeyspace, OpDropKeyspace, OpConfigure, OpDecommission:
 		return true
 	default:
 		return op.IsWrite()
@@ -168,6 +208,10 @@ const (
 	Forward
 	// AnyReplica lets a follower serve a get, once it has asked its leader.
 	AnyReplica
+	// Idempotent marks a write whose Origin is its caller's, and not its router's.
+	Idempotent
+	// Stamped, within a node, marks a read of the newest state that is to take a revision.
+	Stamped
 )
 
 // ClientID names one router for its lifetime. It is drawn at random.
@@ -201,7 +245,9 @@ type Request struct {
 	// Revision is what a write is conditional on, or what a read looks at; a
 	// read with none sees the newest state.
 	Revision Revision
-	Delta    int64
+	// Delta is what an OpIncr adds, or an OpPut's time to live. For a scan whose
+	// Value is a delimiter, it is where in each stored key to begin looking for that.
+	Delta int64
 	// Limit bounds the rows of a scan. Zero is no bound.
 	Limit  int64
 	Origin Origin
@@ -209,6 +255,26 @@ type Request struct {
 
 // Span returns the span of a scan.
 func (r *Request) Span() Span { return Span{Start: r.Key, End: r.End} }
+
+// Touches reports whether a read concerns a key of a span.
+func (r *Request) Touches(span Span) bool {
+	return r.Op == OpGet && span.Contains(r.Key) || r.Op != OpGet && span.Overlaps(r.Span())
+}
+
+// After returns the revision after which an OpChanges or an OpAwait begins.
+func (r *Request) After() Revision { return Revision(r.Delta) }
+
+// OldestRead returns the oldest revision that a read needs, or zero for the newest.
+func (r *Request) OldestRead() Revision {
+	if r.Op == OpChanges {
+		return max(r.After(), 1)
+	}
+	return r.Revision
+}
+
+// Repeatable reports whether a write does no harm if it applies twice, so that
+// no one need remember it. One that has no client is a node's own.
+func (r *Request) Repeatable() bool { return r.Op.Settles() || r.Origin.Client == 0 }
 
 // Point returns the place whose range serves the request.
 func (r *Request) Point() Point {
@@ -240,7 +306,7 @@ func (r *Request) Append(b []byte) []byte {
 	case r.Op == OpGet:
 		return b
 	case r.Op.IsWrite():
-		b = AppendInt(b, r.Delta)
+		b = AppendBytes(AppendInt(b, r.Delta), r.End)
 		b = AppendUint(b, r.Origin.Client)
 		b = AppendUint(b, r.Origin.Seq)
 		b = AppendUint(b, r.Origin.Acked)
@@ -248,7 +314,7 @@ func (r *Request) Append(b []byte) []byte {
 	default:
 		b = AppendUint(b, r.Node)
 		b = AppendBytes(b, r.End)
-		b = AppendInt(b, r.Limit)
+		b = AppendInt(AppendInt(b, r.Limit), r.Delta)
 	}
 	return AppendBytes(b, r.Value)
 }
@@ -269,10 +335,10 @@ func (d *Decoder) Request(r *Request) {
 	case r.Op == OpGet:
 		return
 	case r.Op.IsWrite():
-		r.Delta = d.Int()
+		r.Delta, r.End = d.Int(), d.Text()
 		r.Origin = Origin{Client: ClientID(d.Uint()), Seq: d.Uint(), Acked: d.Uint(), Known: Revision(d.Uint())}
 	default:
-		r.Node, r.End, r.Limit = NodeID(d.Uint()), d.Text(), d.Int()
+		r.Node, r.End, r.Limit, r.Delta = NodeID(d.Uint()), d.Text(), d.Int(), d.Int()
 	}
 	r.Value = d.Bytes()
 }

@@ -21,3 +21,12 @@ func (s Selection) Within(keyspace KeyspaceID) (Span, error) {
 	span.End = max(span.Start, span.End)
 	return span, nil
 }
+
+// CheckBounded refuses to delete a selection that is open at either end. The
+// remedy says how a user asks for that.
+func (s Selection) CheckBounded(remedy string) error {
+	if s.Prefix == "" && (s.Start == "" || s.End == "") {
+		return Errorf(Invalid, "the span to delete is unbounded: give a prefix or both ends, or %s", remedy)
+	}
+	return nil
+}

@@ -126,17 +126,34 @@ func (b *Batch) Get(key string) Version {
 func (b *Batch) Overwrite(key string, version Version) { b.add(rowWrite{key: key, version: version}) }
 
 // Replace is Overwrite, but keeps as history the old version, which Get returned.
+// A version at the same revision makes none.
 func (b *Batch) Replace(key string, old, version Version) {
-	if version.Deleted {
+	historic := version.Revision != old.Revision
+	if version.Deleted && historic {
 		b.key = graveKey(b.key[:0], BucketOf(version.Revision), key)
 		b.set(b.key, nil)
 	}
-	b.add(rowWrite{key: key, old: old, version: version, historic: true})
+	b.add(rowWrite{key: key, old: old, version: version, historic: historic})
 }
 
 func (b *Batch) add(w rowWrite) {
 	b.newest[w.key], b.writes = len(b.writes), append(b.writes, w)
 	b.bytes += changeOverhead + len(w.key) + len(w.old.Value) + len(w.version.Value)
+}
+
+// WrittenAfter reports whether a key of a span has a version after a revision, the batch's included.
+func (b *Batch) WrittenAfter(span kv.Span, revision kv.Revision) bool {
+	if slices.ContainsFunc(b.writes, func(w rowWrite) bool { return w.version.Revision > revision && span.Contains(w.key) }) {
+		return true
+	}
+	view := b.store.Rows()
+	defer view.Close()
+	for _, version := range view.Scan(span, 0, false) {
+		if version.Revision > revision {
+			return true
+		}
+	}
+	return false
 }
 
 // Collect removes what only reads of span from before a bucket could need. It
@@ -170,7 +187,7 @@ func (b *Batch) Collect(span kv.Span, before Bucket, maxMarkers int) (done bool)
 	}
 	for _, key := range keys {
 		if version := b.Get(key); version.Deleted && BucketOf(version.Revision) < before {
-			b.Overwrite(key, Version{})
+			b.Overwrite(key, Version{Lock: version.Lock})
 		}
 	}
 	return done
@@ -192,6 +209,16 @@ func (b *Batch) SetRetry(id kv.RangeID, retry RetryID, stored []byte, fresh bool
 func (b *Batch) DeleteRetry(id kv.RangeID, retry RetryID) {
 	b.key = retryKey(b.key[:0], id, retry.Client, retry.Revision)
 	b.delete(b.key)
+}
+
+// SetPending stores a range's record of a transaction.
+func (b *Batch) SetPending(id kv.RangeID, name string, stored []byte) {
+	b.change(append(rangeKey(b.key[:0], pendingSpace, id), name...), record{value: stored})
+}
+
+// DeletePending undoes SetPending.
+func (b *Batch) DeletePending(id kv.RangeID, name string) {
+	b.delete(append(rangeKey(b.key[:0], pendingSpace, id), name...))
 }
 
 // SetNodeRecord stores a record that is the node's own.

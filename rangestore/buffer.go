@@ -100,21 +100,24 @@ func (r *row) newest() Version { return r.writes[len(r.writes)-1].Version }
 
 // replaced returns the version that the ith write took the place of.
 func (r *row) replaced(i int) Version {
-	if i == 0 {
-		return r.base
+	version := r.base
+	if i > 0 {
+		version = r.writes[i-1].Version
 	}
-	return r.writes[i-1].Version
+	version.Lock = 0
+	return version
 }
 
-// at returns the version as of a commit and a revision, or false if that is older than the row.
+// at returns the version as of a commit and a revision, or false if the row had no write at that commit.
+// If all its writes are after the revision, the version is the oldest that the row knows, which may be too.
 func (r *row) at(commit uint64, at kv.Revision) (Version, bool) {
-	n := sort.Search(len(r.writes), func(i int) bool {
-		return r.writes[i].commit > commit || at != 0 && r.writes[i].Revision > at
-	})
-	if n == 0 {
+	seen := r.writes[:sort.Search(len(r.writes), func(i int) bool { return r.writes[i].commit > commit })]
+	if len(seen) == 0 {
 		return Version{}, false
 	}
-	return r.writes[n-1].Version, true
+	version := r.replaced(sort.Search(len(seen), func(i int) bool { return at != 0 && seen[i].Revision > at }))
+	version.Lock = seen[len(seen)-1].Lock
+	return version, true
 }
 
 func (b *buffer) addWrite(w *rowWrite, commit uint64) {

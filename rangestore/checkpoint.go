@@ -136,8 +136,8 @@ func put(out sink, key, value []byte, deleted bool) error {
 func writeRows(out sink, rows []*row) error {
 	var key, value []byte
 	for _, r := range rows {
-		key, value = rowKey(key[:0], r.key), r.newest().append(value[:0])
-		if err := put(out, key, value, r.newest().Revision == 0); err != nil {
+		key, value = rowKey(key[:0], r.key), r.newest().Append(value[:0])
+		if err := cmp.Or(put(out, key, value, r.newest().void()), writeExpiry(out, r)); err != nil {
 			return err
 		}
 	}
@@ -170,7 +170,7 @@ func writeHistory(out sink, rows []*row, number uint32, collected []bounds) (err
 		err = cmp.Or(err, out.endHistoryTable())
 		clearBelow(kv.PrefixEnd(string(shelf)))
 		for _, h := range history[bucket] {
-			key, value = historyKey(key[:0], shelf, h.key, h.writes[h.write].Revision), h.replaced(h.write).append(value[:0])
+			key, value = historyKey(key[:0], shelf, h.key, h.writes[h.write].Revision), h.replaced(h.write).Append(value[:0])
 			err = cmp.Or(err, out.set(key, value))
 		}
 		err = cmp.Or(err, out.endHistoryTable())

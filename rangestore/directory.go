@@ -14,7 +14,7 @@ import (
 )
 
 // FormatVersion is the layout that this code reads and writes.
-const FormatVersion = 2
+const FormatVersion = 3
 
 const (
 	formatFile  = "FORMAT"

@@ -95,12 +95,21 @@ func (v *View) aged(space byte, span kv.Span, before Bucket) (parts []bounds) {
 	return parts
 }
 
-// rewind goes back from a version to the one that was current at a revision.
-// It searches from both ends: forward from the revision, which at once finds a
+// rewind goes back from a version to the one that was current at a revision, and keeps its lock.
+func (v *View) rewind(key string, version Version, at kv.Revision) Version {
+	if at == 0 || version.Revision <= at {
+		return version
+	}
+	older := v.search(key, version, at)
+	older.Lock = version.Lock
+	return older
+}
+
+// search looks from both ends: forward from the revision, which at once finds a
 // key that is written often, and back through the buckets in which the key was
 // written, which soon finds one that is not.
-func (v *View) rewind(key string, version Version, at kv.Revision) Version {
-	for ahead := BucketOf(at); at != 0 && version.Revision > at; ahead++ {
+func (v *View) search(key string, version Version, at kv.Revision) Version {
+	for ahead := BucketOf(at); version.Revision > at; ahead++ {
 		bucket := BucketOf(version.Revision)
 		if ahead < bucket {
 			if older := v.firstReplaced(key, ahead, at); older.Revision > at {

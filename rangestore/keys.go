@@ -12,8 +12,10 @@ import (
 const (
 	catchUpSpace   = 'c' // range, index: an entry's effects on the child of a placed split
 	rowSpace       = 'd' // key: the newest version
+	expirySpace    = 'e' // key: the revision and expiry of the newest version, if it has one
 	graveSpace     = 'g' // bucket, key: a delete marker was written then
 	historySpace   = 'h' // bucket, shelf, escaped key, revision: the version that this revision replaced
+	pendingSpace   = 'k' // range, name: a transaction's locks or its decision
 	logSpace       = 'l' // range, index: a Raft entry
 	nodeSpace      = 'n' // name: a record of this node's own
 	shadowSpace    = 'p' // range: a child that is being placed here
@@ -72,27 +74,4 @@ func logKey(id kv.RangeID, index uint64) []byte { return indexedKey(nil, logSpac
 func retryKey(b []byte, id kv.RangeID, client kv.ClientID, revision kv.Revision) []byte {
 	b = binary.BigEndian.AppendUint64(rangeKey(b, retrySpace, id), uint64(client))
 	return binary.BigEndian.AppendUint64(b, uint64(revision))
-}
-
-// Version is one state of a key. The zero value is a key that never existed.
-type Version struct {
-	Revision kv.Revision
-	// Deleted marks a key that is gone but whose history is not.
-	Deleted bool
-	Value   []byte
-}
-
-// Live reports whether the key exists.
-func (v Version) Live() bool { return v.Revision != 0 && !v.Deleted }
-
-const versionHeaderBytes = 9
-
-func (v Version) size() int { return versionHeaderBytes + len(v.Value) }
-
-func (v Version) append(b []byte) []byte {
-	return append(kv.AppendBool(binary.BigEndian.AppendUint64(b, uint64(v.Revision)), v.Deleted), v.Value...)
-}
-
-func decodeVersion(b []byte) Version {
-	return Version{Revision: kv.Revision(binary.BigEndian.Uint64(b)), Deleted: b[8] == 1, Value: b[versionHeaderBytes:]}
 }

@@ -51,7 +51,7 @@ func (b *Batch) ClearSpan(span kv.Span) {
 // ClearRecords removes all that a range has besides its span and its hard state.
 func (b *Batch) ClearRecords(id kv.RangeID) {
 	b.clearUsed(func(*View) []bounds {
-		return []bounds{rangeBounds(catchUpSpace, id), rangeBounds(logSpace, id), rangeBounds(retrySpace, id)}
+		return []bounds{rangeBounds(catchUpSpace, id), rangeBounds(pendingSpace, id), rangeBounds(logSpace, id), rangeBounds(retrySpace, id)}
 	})
 	for _, space := range []byte{shadowSpace, stateSpace, truncatedSpace} {
 		b.delete(rangeKey(nil, space, id))
@@ -87,9 +87,9 @@ func (b *Batch) DeleteShadow(id kv.RangeID) { b.delete(rangeKey(nil, shadowSpace
 func (v *View) Shadows() iter.Seq[[]byte] { return v.values(wholeSpace(shadowSpace)) }
 
 // Holdings yields, perhaps more than once, each range of which the store has a
-// log, a catch-up log, retry records, a shadow or a state.
+// log, a catch-up log, retry records, transactions, a shadow or a state.
 func (v *View) Holdings(yield func(kv.RangeID) bool) {
-	for _, space := range []byte{catchUpSpace, logSpace, shadowSpace, retrySpace, stateSpace, truncatedSpace} {
+	for _, space := range []byte{catchUpSpace, pendingSpace, logSpace, shadowSpace, retrySpace, stateSpace, truncatedSpace} {
 		rest := wholeSpace(space)
 		for it := v.first(rest); it != nil; it = v.first(rest) {
 			id := rangeOf(it.Key())

@@ -33,21 +33,42 @@ func (o *overlay) peek(reverse bool) *row {
 	return o.queued[0]
 }
 
-// buffered returns a key's version, if the view's buffers decide it.
-func (v *View) buffered(key string, at kv.Revision) (Version, bool) {
-	if len(v.overlays) == 0 {
-		return Version{}, false
+// layers folds the answers of buffers, newest first, into a key's version as of a revision.
+type layers struct {
+	Version
+	// found is set once any has had the key.
+	found bool
+}
+
+// add looks further back, unless the version is old enough. The caller holds Store.mu.
+func (l *layers) add(r *row, commit uint64, at kv.Revision) {
+	if r == nil || l.found && (at == 0 || l.Revision <= at) {
+		return
 	}
+	if version, ok := r.at(commit, at); ok {
+		if l.found {
+			version.Lock = l.Lock
+		}
+		l.Version, l.found = version, true
+	}
+}
+
+// buffered returns a key's version as of a revision, or else the oldest that the
+// view's buffers know. It returns false if they lack the key.
+func (v *View) buffered(key string, at kv.Revision) (Version, bool) {
+	var l layers
 	v.store.mu.RLock()
 	defer v.store.mu.RUnlock()
 	for i := range v.overlays {
-		if r := v.overlays[i].rows[key]; r != nil {
-			if version, ok := r.at(v.commit, at); ok {
-				return version, true
-			}
-		}
+		l.add(v.overlays[i].rows[key], v.commit, at)
 	}
-	return Version{}, false
+	return l.Version, l.found
+}
+
+func (v *View) beginBuffered(span kv.Span) {
+	for i := range v.overlays {
+		v.overlays[i].queued, v.overlays[i].rest = nil, span
+	}
 }
 
 func (v *View) bufferedRecord(key []byte) []byte {
@@ -61,8 +82,8 @@ func (v *View) bufferedRecord(key []byte) []byte {
 	return nil
 }
 
-// nextBuffered takes the rows of a scan's next key from the buffers, and returns
-// the first key whose version they decide. It returns "" at the end.
+// nextBuffered returns a scan's next key in the buffers, and its version as
+// buffered gives it. It returns "" at the end.
 func (v *View) nextBuffered(at kv.Revision, reverse bool) (string, Version) {
 	for {
 		var next *row
@@ -74,20 +95,17 @@ func (v *View) nextBuffered(at kv.Revision, reverse bool) (string, Version) {
 		if next == nil {
 			return "", Version{}
 		}
-		var version Version
-		decided := false
+		var l layers
 		v.store.mu.RLock()
 		for i := range v.overlays {
 			if o := &v.overlays[i]; len(o.queued) > 0 && o.queued[0].key == next.key {
-				if !decided {
-					version, decided = o.queued[0].at(v.commit, at)
-				}
+				l.add(o.queued[0], v.commit, at)
 				o.queued = o.queued[1:]
 			}
 		}
 		v.store.mu.RUnlock()
-		if decided {
-			return next.key, version
+		if l.found {
+			return next.key, l.Version
 		}
 	}
 }

@@ -68,7 +68,7 @@ func (c *cacheShard) put(hash uint64, key string, version Version) {
 	if size > maxCachedBytes {
 		return
 	}
-	c.rows[hash] = cachedRow{data: version.append(append(make([]byte, 0, size), key...)), keyBytes: uint16(len(key)), used: used}
+	c.rows[hash] = cachedRow{data: version.Append(append(make([]byte, 0, size), key...)), keyBytes: uint16(len(key)), used: used}
 	if c.bytes += cachedOverhead + size; c.bytes <= c.budget {
 		return
 	}

@@ -15,12 +15,12 @@ import (
 // spanParts returns, in order, the parts of the engine that hold a span's keys and history.
 func (v *View) spanParts(span kv.Span) []bounds {
 	return slices.Concat(
-		[]bounds{rowBounds(span)}, v.aged(graveSpace, span, math.MaxUint32), v.aged(historySpace, span, math.MaxUint32))
+		[]bounds{rowBounds(span), expiryBounds(span)}, v.aged(graveSpace, span, math.MaxUint32), v.aged(historySpace, span, math.MaxUint32))
 }
 
 // recordParts returns the parts that hold what is replicated of a range besides its span.
 func recordParts(id kv.RangeID) []bounds {
-	return []bounds{rangeBounds(catchUpSpace, id), rangeBounds(retrySpace, id), rangeBounds(stateSpace, id)}
+	return []bounds{rangeBounds(catchUpSpace, id), rangeBounds(pendingSpace, id), rangeBounds(retrySpace, id), rangeBounds(stateSpace, id)}
 }
 
 // replicated returns, in order, the parts that all of a range's replicas have in common.
@@ -125,16 +125,16 @@ func replicable(key, value []byte) bool {
 		return false
 	}
 	switch key[0] {
-	case rowSpace:
-		return len(value) >= versionHeaderBytes
+	case rowSpace, expirySpace:
+		return wellFormed(value)
 	case graveSpace:
 		return len(key) >= bucketPrefixBytes
 	case historySpace:
-		return len(value) >= versionHeaderBytes && len(key) >= historyShelfBytes+10 && string(key[len(key)-10:len(key)-8]) == "\x00\x01"
+		return wellFormed(value) && len(key) >= historyShelfBytes+10 && string(key[len(key)-10:len(key)-8]) == "\x00\x01"
 	case retrySpace:
 		return len(key) == rangePrefixBytes+16
 	default:
-		return (key[0] == catchUpSpace || key[0] == stateSpace) && len(key) >= rangePrefixBytes
+		return (key[0] == catchUpSpace || key[0] == pendingSpace || key[0] == stateSpace) && len(key) >= rangePrefixBytes
 	}
 }
 

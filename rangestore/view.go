@@ -135,7 +135,7 @@ func (v *View) first(b bounds) *pebble.Iterator {
 // Get returns a key's version as of a revision, or the newest if at is zero.
 func (v *View) Get(key string, at kv.Revision) Version {
 	if version, ok := v.buffered(key, at); ok {
-		return version
+		return v.rewind(key, version, at)
 	}
 	return v.stored(key, at)
 }
@@ -153,13 +153,12 @@ func (v *View) stored(key string, at kv.Revision) Version {
 // That includes some that are not live, so that a caller can bound its work.
 func (v *View) Scan(span kv.Span, at kv.Revision, reverse bool) iter.Seq2[[]byte, Version] {
 	return func(yield func([]byte, Version) bool) {
-		for i := range v.overlays {
-			v.overlays[i].queued, v.overlays[i].rest = nil, span
-		}
+		v.beginBuffered(span)
 		next, buffered := v.nextBuffered(at, reverse)
 		yieldNext := func() bool {
+			version := v.rewind(next, buffered, at)
 			v.high = append(v.high[:0], next...)
-			more := yield(v.high, buffered)
+			more := yield(v.high, version)
 			next, buffered = v.nextBuffered(at, reverse)
 			return more
 		}
@@ -228,6 +227,11 @@ func (v *View) Retries(id kv.RangeID) iter.Seq2[RetryID, []byte] {
 			}
 		}
 	}
+}
+
+// Pending yields a range's records of transactions.
+func (v *View) Pending(id kv.RangeID) iter.Seq[[]byte] {
+	return v.values(rangeBounds(pendingSpace, id))
 }
 
 // NodeRecord returns a record that is the node's own, or nil. The caller may keep it.

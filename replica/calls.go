@@ -26,7 +26,7 @@ func (r *Replica) Submit(call *kv.Call) {
 	case call.Op.IsWrite():
 		b := r.leader.queue.open(r.env.Now)
 		b.writes, b.command.Writes = append(b.writes, call), append(b.command.Writes, &call.Request)
-		b.bytes += call.Size()
+		b.bytes, b.erases = b.bytes+call.Size(), b.erases || erases(call)
 		r.env.QueuedBytes += call.Size()
 		r.gate.tally.add(call.Key, true, 1, split.Work(split.WriteWork, len(call.Value)))
 	case r.Leased():
@@ -56,7 +56,11 @@ func (r *Replica) readAfter(b *batch, read *kv.Call) {
 	case read.Op == kv.OpReadIndex:
 		r.answerReadIndex(read)
 	default:
-		r.env.Reads = append(r.env.Reads, Read{Call: read, Ticket: r.gate.ticket(r.state.Descriptor.Span)})
+		released := Read{Call: read, Ticket: r.gate.ticket(r.state.Scope())}
+		if r.leader != nil {
+			released.unlocks = r.leader.blocked.unlocks + 1
+		}
+		r.env.Reads = append(r.env.Reads, released)
 	}
 }
 

@@ -112,18 +112,23 @@ type Apply struct {
 	eval.Applied
 
 	machine   *eval.Machine
+	watched   bool
 	entries   []*raftpb.Entry
 	responses []*raftpb.Message
 }
 
 // Run adds the entries' effects to a batch. It runs off the loop.
-func (a *Apply) Run(batch *rangestore.Batch) { a.Applied = a.machine.Apply(batch, a.entries) }
+func (a *Apply) Run(batch *rangestore.Batch) {
+	a.Applied = a.machine.Apply(batch, a.entries, a.watched)
+}
 
 // Read is a read that may be served from any view pinned from now on, provided
 // that its ticket is still valid after the pinning.
 type Read struct {
 	Call   *kv.Call
 	Ticket Ticket
+	// unlocks, unless zero, is one more than the leader's count when it let the read go.
+	unlocks uint64
 }
 
 // raftLogger keeps Raft quiet unless something is wrong.

@@ -8,6 +8,7 @@ import (
 
 	"github.com/rangekv/rangekv/internal/liveness"
 	"github.com/rangekv/rangekv/kv"
+	"github.com/rangekv/rangekv/replica/eval"
 	"github.com/rangekv/rangekv/split"
 )
 
@@ -56,7 +57,7 @@ func (l *lease) valid(now time.Duration) bool {
 
 // Ticket is leave to read a span.
 type Ticket struct {
-	Span       kv.Span
+	eval.Scope
 	gate       *Gate
 	generation uint64
 }
@@ -81,17 +82,19 @@ func (g *Gate) Admit(now time.Duration, request *kv.Request, writing *KeyFilter)
 	}
 	grant := g.grant.Load()
 	if grant == nil || !request.RoutedBy(&grant.lease.descriptor) || !grant.lease.valid(now) ||
-		g.writing.Load() > 0 && (request.Op == kv.OpScan || writing.slot(request.Key).Load() > 0) {
+		g.writing.Load() > 0 && (request.Op != kv.OpGet || writing.slot(request.Key).Load() > 0) {
 		return Ticket{}, false
 	}
 	return grant.ticket, true
 }
 
-func (g *Gate) ticket(span kv.Span) Ticket {
-	return Ticket{Span: span, gate: g, generation: g.generation.Load()}
+func (g *Gate) ticket(scope eval.Scope) Ticket {
+	return Ticket{Scope: scope, gate: g, generation: g.generation.Load()}
 }
 
-func (g *Gate) open(l lease) { g.grant.Store(&grant{ticket: g.ticket(l.descriptor.Span), lease: l}) }
+func (g *Gate) open(l lease, scope eval.Scope) {
+	g.grant.Store(&grant{ticket: g.ticket(scope), lease: l})
+}
 
 // advice returns the Number for the reply to a get.
 func (g *Gate) advice() int64 {

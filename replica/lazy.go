@@ -34,7 +34,7 @@ func (r *Replica) deferApply(m *raftpb.Message) {
 	d, bytes := &r.deferred, entryBytes(m.GetEntries())
 	r.applying++
 	r.env.LogBytes += bytes
-	d.applies = append(d.applies, &Apply{Replica: r, machine: r.machine, entries: m.GetEntries(), responses: m.GetResponses()})
+	d.applies = append(d.applies, &Apply{Replica: r, machine: r.machine, watched: r.leader != nil && r.leader.watched, entries: m.GetEntries(), responses: m.GetResponses()})
 	d.bytes += bytes
 	d.due = d.due || d.bytes >= maxDeferredBytes || slices.ContainsFunc(m.GetEntries(), func(e *raftpb.Entry) bool { return !eval.IsWrite(e) })
 }

@@ -27,10 +27,13 @@ const (
 
 // leader is a replica's state for one term in which it leads.
 type leader struct {
-	term  uint64
-	acks  map[kv.NodeID]ack
-	queue queue
-	meter meter
+	term    uint64
+	acks    map[kv.NodeID]ack
+	queue   queue
+	meter   meter
+	blocked blockedCalls
+	// watched is set while applies are to report all that they write.
+	watched bool
 	// handover is the transfer of leadership under way, if there is one.
 	handover *handover
 
@@ -96,6 +99,7 @@ func (r *Replica) resign() {
 	l := r.leader
 	r.leader, r.follower.resigned = nil, l.term
 	r.abandon(&l.queue)
+	l.blocked.unlock(r.env)
 	r.postponeCampaign()
 }
 
@@ -104,6 +108,13 @@ func (r *Replica) resign() {
 func (r *Replica) stepDown() {
 	for range 2 {
 		r.step(&raftpb.Message{Type: raftpb.MsgCheckQuorum.Enum(), From: new(raft.LocalAppendThread)})
+	}
+}
+
+// ReportWrites says whether a leader's later applies are to be Watched.
+func (r *Replica) ReportWrites(on bool) {
+	if r.leader != nil {
+		r.leader.watched = on
 	}
 }
 
@@ -152,13 +163,14 @@ func (r *Replica) lease() lease {
 func (r *Replica) publishGrant() {
 	l := r.leader
 	if (l.grantStale || r.gate.grant.Load() == nil) && r.mayLease() && l.queue.fence() == nil {
-		r.gate.open(r.lease())
+		r.gate.open(r.lease(), r.state.Scope())
 		l.grantStale = false
 	}
 }
 
 func (r *Replica) tickLeader() {
 	l, now := r.leader, r.env.Now
+	l.blocked.expire(r.env)
 	up := r.quorumUp()
 	if up {
 		l.supportedAt = now

@@ -33,6 +33,7 @@ type batch struct {
 	writes []*kv.Call
 	// readers may read once it has applied.
 	readers              []*kv.Call
+	erases               bool
 	bytes                int
 	openedAt, launchedAt time.Duration
 	// then, if set, gets the outcome, or nil if that will never be known here.
@@ -43,10 +44,40 @@ func (b *batch) unstamped() bool { return len(b.writes) > 0 && b.command.Stamp =
 
 func (b *batch) full() bool { return b.bytes >= maxBatchBytes }
 
+// fences reports whether the batch can change what a read must know of its range.
+func (b *batch) fences() bool { return b.erases || b.command.Fences() }
+
+func erases(call *kv.Call) bool {
+	return call.Op == kv.OpTxn && slices.ContainsFunc(call.Txn.Steps, func(s kv.Step) bool { return s.Op == kv.OpErase })
+}
+
+// written yields the keys that the batch's stamps are for. Locked keys are not
+// among them: readers wait for the locks, which come before the commit's stamp.
+func (b *batch) written(yield func(string) bool) {
+	for _, w := range b.writes {
+		if w.Op.IsPlainWrite() && !yield(w.Key) {
+			return
+		}
+		if w.Op == kv.OpTxn {
+			for i := range w.Txn.Steps {
+				if step := &w.Txn.Steps[i]; step.Op.IsPlainWrite() && !yield(step.Key) {
+					return
+				}
+			}
+		}
+	}
+}
+
 func (b *batch) overlaps(read *kv.Request) bool {
-	return b.command.Fences() || slices.ContainsFunc(b.writes, func(w *kv.Call) bool {
-		return read.Op == kv.OpReadIndex || w.Key == read.Key || read.Span().Contains(w.Key)
-	})
+	if b.fences() || read.Op == kv.OpReadIndex && len(b.writes) > 0 {
+		return true
+	}
+	for key := range b.written {
+		if key == read.Key || read.Span().Contains(key) {
+			return true
+		}
+	}
+	return false
 }
 
 // lastInFlight returns the last matching batch in flight, or nil.
@@ -60,7 +91,7 @@ func (q *queue) lastInFlight(match func(*batch) bool) *batch {
 }
 
 func (q *queue) fence() *batch {
-	return q.lastInFlight(func(b *batch) bool { return b.command.Fences() })
+	return q.lastInFlight(func(b *batch) bool { return b.fences() })
 }
 
 // open returns a waiting batch that can take a write.
@@ -98,20 +129,22 @@ func (r *Replica) WantsStamp() bool {
 }
 
 // BeginStamp puts the next batch of writes in flight, so that reads wait for
-// it. The caller then asks the oracle for count revisions, and passes the first
-// to stamp. If the term has ended by then, the batch is no longer in any queue.
-func (r *Replica) BeginStamp() (count int, stamp func(first kv.Revision)) {
+// it. The caller then asks the oracle for count revisions, and passes the first,
+// and cluster time, to stamp. If the term has ended by then, the batch is no longer in any queue.
+func (r *Replica) BeginStamp() (count int, stamp func(first, time kv.Revision)) {
 	b := r.launch()
-	r.markWriting(b, 1)
-	return len(b.writes), func(first kv.Revision) { b.command.Stamp = first }
+	if r.markWriting(b, 1); b.erases {
+		r.gate.shut()
+	}
+	return len(b.writes), func(first, time kv.Revision) { b.command.Stamp, b.command.Time = first, time }
 }
 
 func (r *Replica) markWriting(b *batch, delta int32) {
 	if len(b.writes) == 0 {
 		return
 	}
-	for _, w := range b.writes {
-		r.env.Writing.slot(w.Key).Add(delta)
+	for key := range b.written {
+		r.env.Writing.slot(key).Add(delta)
 	}
 	r.gate.writing.Add(delta)
 }
@@ -181,6 +214,11 @@ func (r *Replica) answerWrite(call *kv.Call, result eval.Result) {
 	case kv.Redirect:
 		r.env.Redirects = append(r.env.Redirects, call)
 		return
+	case kv.Locked:
+		r.block(call)
+		return
+	case kv.Straddles:
+		reply.Routes = []kv.Route{r.Route()}
 	case kv.Forgotten:
 		reply.Value = fmt.Appendf(nil, "range %d keeps no results from that long ago", r.id)
 	default:

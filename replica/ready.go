@@ -114,7 +114,7 @@ func (r *Replica) Applied(a *Apply) {
 	if r.state = a.State; r.group == nil {
 		return
 	}
-	if old.Epoch != r.state.Descriptor.Epoch || r.Frozen() {
+	if old.Epoch != r.state.Descriptor.Epoch || r.Frozen() || a.Erased {
 		r.gate.shut()
 	}
 	if r.leader != nil && old.Span != r.state.Descriptor.Span {
@@ -124,6 +124,9 @@ func (r *Replica) Applied(a *Apply) {
 	r.deliver(a.responses)
 	if r.leader != nil {
 		r.finish(a.Outcomes)
+		if a.Unlocked || old.Epoch != r.state.Descriptor.Epoch {
+			r.leader.blocked.unlock(r.env)
+		}
 	}
 	if len(a.Groups) > 0 {
 		r.regroup(old, a.Groups)

@@ -223,14 +223,14 @@ func (r *Replica) Stirred() bool { return r.group.HasReady() }
 // costs nothing until a call, a message or PeerChanged comes.
 func (r *Replica) Awake() bool {
 	if r.leader != nil {
-		return r.leader.awake || r.leader.handover != nil || len(r.held.calls) > 0
+		return r.leader.awake || r.leader.handover != nil || len(r.held.calls) > 0 || r.Blocked()
 	}
 	return len(r.held.calls) > 0 || len(r.spread.asked) > 0 || len(r.deferred.applies) > 0 || r.follower.resigned != 0 || r.shouldCampaign()
 }
 
 // NextTick returns when an Awake replica next needs a Tick, unless something else happens first.
 func (r *Replica) NextTick() time.Duration {
-	if r.leader != nil && r.leader.handover == nil && len(r.held.calls) == 0 {
+	if r.leader != nil && r.leader.handover == nil && len(r.held.calls) == 0 && !r.Blocked() {
 		return r.leader.beatAt
 	}
 	return 0

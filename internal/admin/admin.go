@@ -86,6 +86,16 @@ func (a Admin) CreateKeyspace(ctx context.Context, spec kv.KeyspaceSpec) (create
 	return reply.Number == 1, err
 }
 
+// DropKeyspace deletes a keyspace and all its keys.
+func (a Admin) DropKeyspace(ctx context.Context, name string) error {
+	// The cluster cannot tell a mistyped name from a retry.
+	if _, err := a.Session.Keyspace(ctx, name); err != nil {
+		return err
+	}
+	_, err := a.Session.Do(ctx, kv.Request{Op: kv.OpDropKeyspace, Value: kv.JSON(kv.KeyspaceSpec{Name: name})})
+	return err
+}
+
 // Configure changes a setting.
 func (a Admin) Configure(ctx context.Context, name, value string) error {
 	_, err := a.Session.Do(ctx, kv.Request{Op: kv.OpConfigure, Value: kv.JSON(kv.Setting{Name: name, Value: value})})

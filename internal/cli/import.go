@@ -48,7 +48,7 @@ func (in *invocation) importRecords(ctx context.Context, source io.Reader) error
 	}
 	// An interrupt lets the writes in flight finish, so that the count is exact.
 	loader := newLoader(func(row kv.Row, done func(error)) {
-		in.session.Go(kv.Request{Op: kv.OpPut, Key: keyspace.Key(row.Key), Value: row.Value}, done)
+		in.session.Go(kv.Request{Op: kv.OpPut, Key: keyspace.Key(row.Key), Value: row.Value}, func(reply kv.Reply) { done(reply.Err()) })
 	})
 	stopProgress := in.showProgress(func() string {
 		return fmt.Sprintf("imported %s, %s", count(loader.recordsIn.Load(), "record"), formatSize(loader.bytesIn.Load()))

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io"
 	"strconv"
+	"time"
 
 	"github.com/spf13/cobra"
 
@@ -15,6 +16,7 @@ import (
 func putCommand() *cobra.Command {
 	var ifRevision revisionFlag
 	var ifAbsent bool
+	var ttl time.Duration
 	cmd := &cobra.Command{
 		Use:   "put KEY [VALUE]",
 		Short: "Set a key, and print the revision of the write",
@@ -23,12 +25,16 @@ func putCommand() *cobra.Command {
 	}
 	ifRevision.addAsCondition(cmd)
 	cmd.Flags().BoolVar(&ifAbsent, "if-absent", false, "write only if the key does not exist")
+	cmd.Flags().Func("ttl", "make the key expire after this `duration`, such as 30s", func(text string) (err error) {
+		ttl, err = kv.ParseTTL(text)
+		return err
+	})
 	return clientCommand(cmd, func(ctx context.Context, in *invocation, args []string) (err error) {
 		if ifAbsent && ifRevision != 0 {
 			return kv.Errorf(kv.Invalid, "--if-absent and --if-revision contradict each other: give one")
 		}
 		request := ifRevision.conditional(kv.OpPut)
-		if ifAbsent {
+		if request.Delta = int64(ttl); ifAbsent {
 			request.Flags = kv.IfRevision
 		}
 		if len(args) == 2 {
@@ -93,15 +99,35 @@ func getCommand() *cobra.Command {
 
 func delCommand() *cobra.Command {
 	var ifRevision revisionFlag
-	cmd := &cobra.Command{Use: "del KEY", Short: "Delete a key, if it exists", Args: argCount(1, 1)}
+	var unbounded bool
+	cmd := &cobra.Command{Use: "del [KEY]", Short: "Delete a key, if it exists, or a whole span at once", Args: argCount(0, 1)}
+	span := addSpanFlags(cmd)
+	cmd.Flags().BoolVar(&unbounded, "yes", false, "allow a span that is open at either end")
 	ifRevision.addAsCondition(cmd)
 	return clientCommand(cmd, func(ctx context.Context, in *invocation, args []string) error {
+		switch {
+		case len(args) == 0 && ifRevision == 0:
+			return in.deleteSpan(ctx, *span, unbounded)
+		case len(args) == 0 || *span != kv.Selection{} || unbounded:
+			return kv.Errorf(kv.Invalid, "give either a KEY, perhaps with --if-revision, or a span")
+		}
 		reply, err := in.doOnKey(ctx, args[0], ifRevision.conditional(kv.OpDelete))
 		if err != nil || !in.json {
 			return err
 		}
 		return in.printRecord(kv.Row{Key: args[0], Revision: reply.Revision}, true)
 	})
+}
+
+func (in *invocation) deleteSpan(ctx context.Context, span kv.Selection, unbounded bool) error {
+	if err := span.CheckBounded("--yes, or a KEY"); err != nil && !unbounded {
+		return err
+	}
+	outcome, err := in.session.Apply(ctx, in.keyspace, []kv.Operation{{Step: kv.Step{Op: kv.OpErase}, Keys: span}}, "")
+	if err != nil || !in.json {
+		return err
+	}
+	return printJSON(in.out, map[string]string{"revision": fmt.Sprint(outcome.Revision)})
 }
 
 func incrCommand() *cobra.Command {

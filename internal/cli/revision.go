@@ -3,6 +3,7 @@ package cli
 import (
 	"errors"
 	"strconv"
+	"time"
 
 	"github.com/spf13/cobra"
 
@@ -26,7 +27,16 @@ func (r *revisionFlag) Set(text string) error {
 }
 
 func (r *revisionFlag) addAsSnapshot(cmd *cobra.Command) {
-	cmd.Flags().Var(r, "at", "read the state as of this past revision")
+	cmd.Flags().Var(momentFlag{r}, "at", `read the state as of a past revision, a time, or an age such as "30s ago"`)
+}
+
+// momentFlag is a revisionFlag that also takes a time.
+type momentFlag struct{ *revisionFlag }
+
+func (m momentFlag) Set(text string) error {
+	revision, err := kv.ParseMoment(text, time.Now())
+	*m.revisionFlag = revisionFlag(revision)
+	return err
 }
 
 func (r *revisionFlag) addAsCondition(cmd *cobra.Command) {

@@ -27,6 +27,7 @@ func scanCommand() *cobra.Command {
 	cmd.Flags().BoolVar(&scan.Reverse, "reverse", false, "descend from the end of the span")
 	cmd.Flags().BoolVar(&scan.KeysOnly, "keys-only", false, "leave the values out")
 	cmd.Flags().BoolVar(&countOnly, "count", false, "print only the number of keys")
+	cmd.Flags().StringVar(&scan.Delimiter, "delimiter", "", "list as one the keys that are alike up to the first `TEXT` after the prefix")
 	(*revisionFlag)(&scan.At).addAsSnapshot(cmd)
 	return clientCommand(cmd, func(ctx context.Context, in *invocation, _ []string) error {
 		if !countOnly {
@@ -55,7 +56,7 @@ func (in *invocation) printRows(ctx context.Context, span *kv.Selection, scan ro
 		switch {
 		case in.json:
 			err = in.printRecord(row, scan.KeysOnly)
-		case scan.KeysOnly:
+		case scan.KeysOnly || row.Revision == 0:
 			_, err = fmt.Fprintln(in.out, printable(row.Key))
 		default:
 			_, err = fmt.Fprintf(in.out, "%s\t%s\n", printable(row.Key), printable(string(row.Value)))
@@ -72,14 +73,9 @@ func (in *invocation) printRows(ctx context.Context, span *kv.Selection, scan ro
 func (in *invocation) walk(ctx context.Context, span *kv.Selection, scan route.Scan, withProgress bool,
 	visit func(kv.Row) error,
 ) (int64, error) {
-	if err := checkScan(span, scan); err != nil {
-		return 0, err
-	}
-	keyspace, err := in.keyspaceID(ctx)
-	if err != nil {
-		return 0, err
-	}
-	if scan.Span, err = span.Within(keyspace); err != nil {
+	scan.Prefix = span.Prefix
+	var err error
+	if scan.Span, err = in.spanOf(ctx, span, scan); err != nil {
 		return 0, err
 	}
 	var rows atomic.Int64

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"context"
 	"fmt"
 
 	"github.com/spf13/cobra"
@@ -32,4 +33,16 @@ func checkScan(keys *kv.Selection, scan route.Scan) (err error) {
 	}
 	request := scan.Request()
 	return request.Check()
+}
+
+// spanOf resolves the keys in --keyspace, once a scan of them has passed checkScan.
+func (in *invocation) spanOf(ctx context.Context, keys *kv.Selection, scan route.Scan) (kv.Span, error) {
+	if err := checkScan(keys, scan); err != nil {
+		return kv.Span{}, err
+	}
+	keyspace, err := in.keyspaceID(ctx)
+	if err != nil {
+		return kv.Span{}, err
+	}
+	return keys.Within(keyspace)
 }

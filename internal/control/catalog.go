@@ -106,6 +106,29 @@ func (c *Control) createKeyspace(spec kv.KeyspaceSpec) (kv.Reply, error) {
 	return kv.Reply{Number: 1, Value: kv.JSON(keyspace)}, nil
 }
 
+// dropKeyspace takes a keyspace out of the catalog. Each node then deletes its replicas.
+func (c *Control) dropKeyspace(spec kv.KeyspaceSpec) (kv.Reply, error) {
+	keyspace, err := c.catalog.KeyspaceNamed(spec.Name)
+	switch {
+	case kv.CodeOf(err) == kv.NoKeyspace:
+		return kv.Reply{}, nil // this may be a retry
+	case keyspace.ID <= kv.DefaultKeyspace:
+		return kv.Reply{}, kv.Errorf(kv.Invalid, "the keyspace %q always exists", spec.Name)
+	}
+	span := keyspace.ID.Span("", "")
+	for _, entry := range c.directory.ranges.Overlapping(span) {
+		delete(c.directory.byID, entry.desc.ID)
+		c.remove(rangePrefix + entry.desc.Span.Start)
+	}
+	c.directory.ranges.Clear(span)
+	c.remove(numbered(keyspacePrefix, keyspace.ID))
+	c.revise(func(next *kv.Catalog) {
+		next.Keyspaces = slices.DeleteFunc(next.Keyspaces, func(k kv.Keyspace) bool { return k.ID == keyspace.ID })
+	})
+	c.event("keyspace", 0, byOperator, "dropped the keyspace %s", spec.Name)
+	return kv.Reply{Number: 1}, nil
+}
+
 // placeKeyspace chooses nodes that are live, if it can, and this one to lead.
 // The rebalancer moves the range if it belongs elsewhere.
 func (c *Control) placeKeyspace() ([]kv.NodeID, error) {

@@ -94,6 +94,8 @@ func (c *Control) serve(call *kv.Call) (kv.Reply, error) {
 		return withBody(call, c.register)
 	case kv.OpCreateKeyspace:
 		return withBody(call, c.createKeyspace)
+	case kv.OpDropKeyspace:
+		return withBody(call, c.dropKeyspace)
 	case kv.OpConfigure:
 		return withBody(call, c.configure)
 	case kv.OpAllocate:

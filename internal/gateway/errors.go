@@ -34,6 +34,7 @@ var errorTable = map[kv.Code]statuses{
 	kv.Overloaded:      {codes.ResourceExhausted, http.StatusTooManyRequests},
 	kv.Unavailable:     {codes.Unavailable, http.StatusServiceUnavailable},
 	kv.UnknownOutcome:  {codes.DeadlineExceeded, http.StatusGatewayTimeout},
+	kv.Conflict:        {codes.Aborted, http.StatusConflict},
 	kv.Refused:         {codes.FailedPrecondition, http.StatusConflict},
 }
 

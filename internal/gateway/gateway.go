@@ -1,16 +1,18 @@
 package gateway
 
 import (
+	"cmp"
 	"context"
 	"iter"
 	"net/http"
 
 	"github.com/rangekv/rangekv/internal/route"
 	"github.com/rangekv/rangekv/internal/session"
+	"github.com/rangekv/rangekv/internal/watch"
 	"github.com/rangekv/rangekv/kv"
 )
 
-// Config is what a gateway needs of its node. Only Hosts is optional.
+// Config is what a gateway needs of its node. Only Hosts and Draining are optional.
 type Config struct {
 	Session *session.Session
 	// Ready returns why the node cannot serve, or nil. It is called concurrently.
@@ -19,19 +21,31 @@ type Config struct {
 	// Hosts are the names that HTTP callers may use for the node, besides
 	// localhost and IP addresses. A port after a name is ignored.
 	Hosts []string
+	// Draining ends when the node begins to stop, and so do watches.
+	Draining context.Context
 }
 
 // cluster carries out requests that name keyspaces and keys as users do.
 type cluster struct {
-	session *session.Session
+	session  *session.Session
+	draining context.Context
 }
 
-func (c cluster) do(ctx context.Context, keyspace, key string, request kv.Request) (kv.Reply, error) {
+func newCluster(config Config) cluster {
+	return cluster{session: config.Session, draining: cmp.Or(config.Draining, context.Background())}
+}
+
+// do takes an idempotency key, or none.
+func (c cluster) do(ctx context.Context, keyspace, key, once string, request kv.Request) (kv.Reply, error) {
 	id, err := c.session.Keyspace(ctx, keyspace)
 	if err != nil {
 		return kv.Reply{}, err
 	}
-	request.Key = id.Key(key)
+	if request.Key = id.Key(key); once != "" {
+		if err := request.MakeIdempotent(once); err != nil {
+			return kv.Reply{}, err
+		}
+	}
 	return c.session.Do(ctx, request)
 }
 
@@ -49,8 +63,29 @@ func (c cluster) scan(ctx context.Context, keys selection, scan route.Scan) iter
 			yield(session.Page{}, err)
 			return
 		}
-		scan.Stamped = true
+		scan.Stamped, scan.Prefix = true, keys.Prefix
 		c.session.Scan(ctx, scan)(yield)
+	}
+}
+
+func (c cluster) watch(ctx context.Context, keys selection, after kv.Revision) iter.Seq2[watch.Batch, error] {
+	return func(yield func(watch.Batch, error) bool) {
+		span, err := c.span(ctx, keys)
+		if err != nil {
+			yield(watch.Batch{}, err)
+			return
+		}
+		ctx, cancel := context.WithCancel(ctx)
+		defer cancel()
+		defer context.AfterFunc(c.draining, cancel)()
+		for batch, err := range c.session.Watch(ctx, span, after) {
+			if err != nil && c.draining.Err() != nil {
+				err = kv.Errorf(kv.Unavailable, "this node is stopping: resume the watch on another")
+			}
+			if !yield(batch, err) {
+				return
+			}
+		}
 	}
 }
 

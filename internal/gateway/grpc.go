@@ -39,7 +39,7 @@ func NewGRPC(config Config) *grpc.Server {
 		grpc.KeepaliveEnforcementPolicy(keepalive.EnforcementPolicy{MinTime: minPingInterval, PermitWithoutStream: true}),
 		grpc.WaitForHandlers(true),
 	)
-	rangekvv1.RegisterKVServer(server, &kvService{cluster: cluster{config.Session}})
+	rangekvv1.RegisterKVServer(server, &kvService{cluster: newCluster(config)})
 	grpc_health_v1.RegisterHealthServer(server, newHealthService(config.Ready))
 	reflection.Register(server)
 	return server

@@ -2,6 +2,8 @@ package gateway
 
 import (
 	"context"
+	"iter"
+	"slices"
 
 	"google.golang.org/protobuf/encoding/protowire"
 	"google.golang.org/protobuf/proto"
@@ -34,7 +36,11 @@ func (s *kvService) Get(ctx context.Context, in *rangekvv1.GetRequest) (*rangekv
 }
 
 func (s *kvService) Put(ctx context.Context, in *rangekvv1.PutRequest) (*rangekvv1.PutResponse, error) {
-	reply, err := s.do(ctx, in, in.GetCondition(), kv.Request{Op: kv.OpPut, Value: in.GetValue()})
+	ttl, err := ttlOf(in)
+	if err != nil {
+		return nil, grpcError(err)
+	}
+	reply, err := s.do(ctx, in, in.GetCondition(), kv.Request{Op: kv.OpPut, Value: in.GetValue(), Delta: ttl})
 	if err != nil {
 		return nil, grpcError(err)
 	}
@@ -50,15 +56,33 @@ func (s *kvService) Delete(ctx context.Context, in *rangekvv1.DeleteRequest) (*r
 }
 
 func (s *kvService) Incr(ctx context.Context, in *rangekvv1.IncrRequest) (*rangekvv1.IncrResponse, error) {
-	request := kv.Request{Op: kv.OpIncr, Delta: 1}
-	if in.By != nil {
-		request.Delta = in.GetBy()
-	}
-	reply, err := s.do(ctx, in, nil, request)
+	reply, err := s.do(ctx, in, nil, kv.Request{Op: kv.OpIncr, Delta: deltaOf(in)})
 	if err != nil {
 		return nil, grpcError(err)
 	}
 	return &rangekvv1.IncrResponse{Value: reply.Number, Revision: uint64(reply.Revision)}, nil
+}
+
+func ttlOf(in *rangekvv1.PutRequest) (int64, error) {
+	if in.GetTtl() == nil {
+		return 0, nil
+	}
+	ttl := in.GetTtl().AsDuration()
+	return int64(ttl), kv.CheckTTL(ttl)
+}
+
+func deltaOf(in *rangekvv1.IncrRequest) int64 {
+	if in.By == nil {
+		return 1
+	}
+	return in.GetBy()
+}
+
+func onceOf(in keyedMessage) string {
+	if write, ok := in.(interface{ GetIdempotencyKey() string }); ok {
+		return write.GetIdempotencyKey()
+	}
+	return ""
 }
 
 // keyedMessage is a request about one key.
@@ -77,7 +101,7 @@ func (s *kvService) do(ctx context.Context, in keyedMessage, condition *rangekvv
 			return kv.Reply{}, err
 		}
 	}
-	return s.cluster.do(ctx, in.GetKeyspace(), string(in.GetKey()), request)
+	return s.cluster.do(ctx, in.GetKeyspace(), string(in.GetKey()), onceOf(in), request)
 }
 
 func applyCondition(condition *rangekvv1.Condition, request *kv.Request) error {
@@ -109,17 +133,16 @@ func (s *kvService) Scan(in *rangekvv1.ScanRequest, stream rangekvv1.KV_ScanServ
 	if err := checkKnownFields(in); err != nil {
 		return grpcError(err)
 	}
-	keys := selection{keyspace: in.GetKeyspace(), Selection: kv.Selection{
-		Prefix: string(in.GetPrefix()), Start: string(in.GetStart()), End: string(in.GetEnd()),
-	}}
-	scan := route.Scan{Limit: in.GetLimit(), Reverse: in.GetReverse(), KeysOnly: in.GetKeysOnly(), At: kv.Revision(in.GetAt())}
+	scan := route.Scan{
+		Limit: in.GetLimit(), Reverse: in.GetReverse(), KeysOnly: in.GetKeysOnly(), At: kv.Revision(in.GetAt()), Delimiter: string(in.GetDelimiter()),
+	}
 	revision, sent := in.GetAt(), false
-	for page, err := range s.cluster.scan(stream.Context(), keys, scan) {
+	for page, err := range s.cluster.scan(stream.Context(), selectionOf(in), scan) {
 		if err != nil {
 			return grpcError(err)
 		}
 		revision = uint64(page.Revision)
-		for _, records := range batches(page.Rows) {
+		for _, records := range batches(page.Rows.All(), func(row kv.Row) (*rangekvv1.Record, kv.Row) { return recordOf(row), row }) {
 			if err := stream.Send(&rangekvv1.ScanResponse{Records: records, Revision: revision}); err != nil {
 				return err
 			}
@@ -132,18 +155,62 @@ func (s *kvService) Scan(in *rangekvv1.ScanRequest, stream rangekvv1.KV_ScanServ
 	return stream.Send(&rangekvv1.ScanResponse{Revision: revision})
 }
 
-// batches divides rows into runs of up to maxBatchBytes. A larger row goes alone.
-func batches(rows kv.Rows) [][]*rangekvv1.Record {
-	var all [][]*rangekvv1.Record
+// spanMessage is a request about a span.
+type spanMessage interface {
+	GetKeyspace() string
+	GetPrefix() []byte
+	GetStart() []byte
+	GetEnd() []byte
+}
+
+func selectionOf(in spanMessage) selection {
+	return selection{in.GetKeyspace(), kv.Selection{Prefix: string(in.GetPrefix()), Start: string(in.GetStart()), End: string(in.GetEnd())}}
+}
+
+func recordOf(row kv.Row) *rangekvv1.Record {
+	return &rangekvv1.Record{Key: []byte(row.Key), Value: row.Value, Revision: uint64(row.Revision)}
+}
+
+// batches converts items, and divides them into runs of up to maxBatchBytes of rows. A larger one goes alone.
+func batches[Item, Message any](items iter.Seq[Item], convert func(Item) (Message, kv.Row)) (all [][]Message) {
 	room := 0
-	for row := range rows.All() {
+	for item := range items {
+		message, row := convert(item)
 		size := len(row.Key) + len(row.Value) + recordOverheadBytes
 		if size > room {
 			all, room = append(all, nil), maxBatchBytes
 		}
 		room -= size
-		last := &all[len(all)-1]
-		*last = append(*last, &rangekvv1.Record{Key: []byte(row.Key), Value: row.Value, Revision: uint64(row.Revision)})
+		all[len(all)-1] = append(all[len(all)-1], message)
 	}
 	return all
+}
+
+func (s *kvService) Watch(in *rangekvv1.WatchRequest, stream rangekvv1.KV_WatchServer) error {
+	if err := checkKnownFields(in); err != nil {
+		return grpcError(err)
+	}
+	for batch, err := range s.cluster.watch(stream.Context(), selectionOf(in), kv.Revision(in.GetAfter())) {
+		if err != nil {
+			return grpcError(err)
+		}
+		var response rangekvv1.WatchResponse
+		for _, events := range batches(slices.Values(batch.Changes), eventOf) {
+			if response.Events != nil {
+				if err := stream.Send(&rangekvv1.WatchResponse{Events: response.Events}); err != nil {
+					return err
+				}
+			}
+			response.Events = events
+		}
+		response.Through = uint64(batch.Through)
+		if err := stream.Send(&response); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func eventOf(change kv.Change) (*rangekvv1.Event, kv.Row) {
+	return &rangekvv1.Event{Record: recordOf(change.Row), Deleted: change.Deleted, More: change.More}, change.Row
 }

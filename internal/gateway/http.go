@@ -26,18 +26,20 @@ const (
 const index = `rangekv
 
 GET    /v1/kv/{keyspace}/{key}    ?at=
-PUT    /v1/kv/{keyspace}/{key}    the body is the value; If-Match, If-None-Match: *
+PUT    /v1/kv/{keyspace}/{key}    the body is the value; ?ttl=; If-Match, If-None-Match: *
 DELETE /v1/kv/{keyspace}/{key}    If-Match
 POST   /v1/incr/{keyspace}/{key}  ?by=
-GET    /v1/scan/{keyspace}        ?prefix= &start= &end= &limit= &reverse=true &keys_only=true &at=
+GET    /v1/scan/{keyspace}        ?prefix= &start= &end= &limit= &reverse=true &keys_only=true &at= &delimiter=
+GET    /v1/watch/{keyspace}       ?prefix= &start= &end= &after= &progress=true
+POST   /v1/txn/{keyspace}         {"if":[...],"then":[...]}
 GET    /healthz  /readyz  /metrics  /debug/pprof/
 
-The keyspace "default" always exists.
+The keyspace "default" always exists. A write may carry an Idempotency-Key.
 `
 
 // NewHTTP returns a server of the HTTP API, health, metrics and profiles.
 func NewHTTP(config Config) *http.Server {
-	api, pages := httpAPI{cluster{config.Session}}, newPages(config)
+	api, pages := httpAPI{newCluster(config)}, newPages(config)
 	// A ServeMux cleans paths, and would redirect the key a//b to a/b.
 	dispatch := http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		switch before, path, found := strings.Cut(r.URL.EscapedPath(), "/v1/"); {

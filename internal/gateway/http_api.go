@@ -1,10 +1,10 @@
 package gateway
 
 import (
+	"cmp"
 	"io"
 	"maps"
 	"net/http"
-	"net/url"
 	"slices"
 	"strconv"
 	"strings"
@@ -42,14 +42,20 @@ var endpoints = map[string]map[string]endpoint{
 	"kv": {
 		http.MethodGet:    getEndpoint,
 		http.MethodHead:   getEndpoint,
-		http.MethodPut:    {serve: httpAPI.put, conditions: true, body: true},
+		http.MethodPut:    {serve: httpAPI.put, parameters: []string{"ttl"}, conditions: true, body: true},
 		http.MethodDelete: {serve: httpAPI.delete, conditions: true},
 	},
 	"incr": {
 		http.MethodPost: {serve: httpAPI.incr, parameters: []string{"by"}},
 	},
 	"scan": {
-		http.MethodGet: {serve: httpAPI.scan, parameters: []string{"prefix", "start", "end", "limit", "reverse", "keys_only", "at"}},
+		http.MethodGet: {serve: httpAPI.scan, parameters: []string{"prefix", "start", "end", "limit", "reverse", "keys_only", "at", "delimiter"}},
+	},
+	"watch": {
+		http.MethodGet: {serve: httpAPI.watch, parameters: []string{"prefix", "start", "end", "after", "progress"}},
+	},
+	"txn": {
+		http.MethodPost: {serve: httpAPI.txn, body: true},
 	},
 }
 
@@ -116,6 +122,12 @@ func (a httpAPI) put(w http.ResponseWriter, r *apiRequest) error {
 	if err != nil {
 		return err
 	}
+	if r.query.Has("ttl") {
+		ttl, err := kv.ParseTTL(r.query.Get("ttl"))
+		if request.Delta = int64(ttl); err != nil {
+			return err
+		}
+	}
 	if request.Value, err = r.readValue(); err != nil {
 		return err
 	}
@@ -149,7 +161,7 @@ func (a httpAPI) incr(w http.ResponseWriter, r *apiRequest) error {
 // do carries out a request on the path's key, and sets the header that gives
 // the resulting revision.
 func (a httpAPI) do(w http.ResponseWriter, r *apiRequest, request kv.Request) (kv.Reply, error) {
-	reply, err := a.cluster.do(r.Context(), r.keyspace, r.key, request)
+	reply, err := a.cluster.do(r.Context(), r.keyspace, r.key, r.once, request)
 	switch {
 	case err == nil && request.Op == kv.OpDelete:
 		setRevision(w, reply.Revision) // a deleted key has no tag
@@ -164,14 +176,13 @@ func setRevision(w http.ResponseWriter, revision kv.Revision) {
 }
 
 func (a httpAPI) scan(w http.ResponseWriter, r *apiRequest) error {
-	if r.key != "" {
-		return kv.Errorf(kv.Invalid, "the path of a scan ends at the keyspace: use ?prefix=%.200s", url.QueryEscape(r.key))
-	}
 	q := &r.query
-	keys := selection{keyspace: r.keyspace, Selection: kv.Selection{Prefix: q.Get("prefix"), Start: q.Get("start"), End: q.Get("end")}}
-	scan := route.Scan{Limit: q.integer("limit", 0), Reverse: q.boolean("reverse"), KeysOnly: q.boolean("keys_only"), At: q.revision("at")}
-	if q.err != nil {
-		return q.err
+	scan := route.Scan{
+		Limit: q.integer("limit", 0), Reverse: q.boolean("reverse"), KeysOnly: q.boolean("keys_only"), At: q.revision("at"), Delimiter: q.Get("delimiter"),
+	}
+	keys, err := r.selection()
+	if err != nil {
+		return err
 	}
 	stream := recordStream{w: w, keysOnly: scan.KeysOnly}
 	for page, err := range a.cluster.scan(r.Context(), keys, scan) {
@@ -183,5 +194,47 @@ func (a httpAPI) scan(w http.ResponseWriter, r *apiRequest) error {
 	if !stream.started {
 		stream.write(scan.At, nil)
 	}
+	return nil
+}
+
+func (a httpAPI) watch(w http.ResponseWriter, r *apiRequest) error {
+	after, progress := r.query.revision("after"), r.query.boolean("progress")
+	keys, err := r.selection()
+	if err != nil {
+		return err
+	}
+	stream := recordStream{w: w}
+	for batch, err := range a.cluster.watch(r.Context(), keys, after) {
+		if err != nil {
+			return stream.fail(err)
+		}
+		stream.start(cmp.Or(after, batch.Through))
+		for _, change := range batch.Changes {
+			stream.line(record.AppendChange(stream.chunk, change))
+		}
+		if progress && len(batch.Changes) == 0 {
+			stream.line(record.AppendProgress(stream.chunk, batch.Through))
+		}
+		stream.flush()
+	}
+	return nil
+}
+
+func (a httpAPI) txn(w http.ResponseWriter, r *apiRequest) error {
+	if r.key != "" {
+		return kv.Errorf(kv.Invalid, "the path of a transaction ends at the keyspace")
+	}
+	if err := record.CheckTxnText(r.ContentLength); err != nil {
+		return err
+	}
+	operations, err := record.ReadTxn(r.Body)
+	if err != nil {
+		return err
+	}
+	outcome, err := a.cluster.session.Apply(r.Context(), r.keyspace, operations, r.once)
+	if err != nil {
+		return err
+	}
+	send(w, http.StatusOK, "application/json", append(record.AppendResults(nil, operations, outcome.Revision, outcome.Rows), '\n'))
 	return nil
 }

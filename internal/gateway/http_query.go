@@ -2,11 +2,13 @@ package gateway
 
 import (
 	"cmp"
+	"fmt"
 	"maps"
 	"net/url"
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/rangekv/rangekv/kv"
 )
@@ -57,9 +59,12 @@ func (q *query) boolean(name string) bool {
 }
 
 func (q *query) revision(name string) kv.Revision {
-	revision, ok := parseRevision(q.Get(name))
-	if !ok && q.Has(name) {
-		q.refuse(name, "a revision, as in an ETag but without the quotes")
+	if !q.Has(name) {
+		return 0
+	}
+	revision, err := kv.ParseMoment(q.Get(name), time.Now())
+	if err != nil {
+		q.err = cmp.Or(q.err, fmt.Errorf("the parameter %q is %.80q: %w", name, q.Get(name), err))
 	}
 	return revision
 }

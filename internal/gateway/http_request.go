@@ -10,13 +10,10 @@ import (
 	"github.com/rangekv/rangekv/kv"
 )
 
-// unsupportedHeaders ask for something that would not happen if they were ignored.
-var unsupportedHeaders = []string{"Idempotency-Key", "Content-Range"}
-
 // apiRequest is a request under /v1/ that has nothing its endpoint would ignore.
 type apiRequest struct {
 	*http.Request
-	keyspace, key        string
+	keyspace, key, once  string
 	query                query
 	ifMatch, ifNoneMatch tag
 }
@@ -40,9 +37,12 @@ func parseRequest(r *http.Request, path string, e endpoint) (*apiRequest, error)
 	if !e.conditions && (request.ifMatch.given() || request.ifNoneMatch.given()) {
 		return nil, kv.Errorf(kv.Invalid, "If-Match and If-None-Match apply only under /v1/kv/")
 	}
-	for _, name := range unsupportedHeaders {
-		if len(r.Header.Values(name)) > 0 {
-			return nil, kv.Errorf(kv.Invalid, "this version of rangekv does not support the header %s", name)
+	if len(r.Header.Values("Content-Range")) > 0 {
+		return nil, kv.Errorf(kv.Invalid, "this version of rangekv does not support the header Content-Range")
+	}
+	if keys := r.Header.Values("Idempotency-Key"); keys != nil && r.Method != http.MethodGet && r.Method != http.MethodHead {
+		if request.once = keys[0]; len(keys) > 1 || request.once == "" {
+			return nil, kv.Errorf(kv.Invalid, "give one Idempotency-Key that is not empty, or none")
 		}
 	}
 	if !e.body && hasBody(r) {
@@ -72,6 +72,15 @@ func parsePath(path string) (keyspace, key string, err error) {
 		return "", "", kv.Errorf(kv.Invalid, "the path is malformed: %v", err)
 	}
 	return keyspace, key, nil
+}
+
+// selection returns the keys that a scan or a watch asks for.
+func (r *apiRequest) selection() (selection, error) {
+	if r.key != "" {
+		return selection{}, kv.Errorf(kv.Invalid, "this path ends at the keyspace: use ?prefix=%.200s", url.QueryEscape(r.key))
+	}
+	q := &r.query
+	return selection{r.keyspace, kv.Selection{Prefix: q.Get("prefix"), Start: q.Get("start"), End: q.Get("end")}}, q.err
 }
 
 // conditionalWrite returns a write with the condition that the headers give.

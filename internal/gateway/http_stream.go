@@ -19,18 +19,27 @@ type recordStream struct {
 	chunk    []byte
 }
 
-// write sends rows of the snapshot at a revision.
-func (s *recordStream) write(revision kv.Revision, rows kv.Rows) {
+func (s *recordStream) start(revision kv.Revision) {
 	if !s.started {
 		s.started = true
 		s.w.Header().Set("Content-Type", "application/x-ndjson")
 		setRevision(s.w, revision)
 	}
+}
+
+// line takes the chunk, with a line appended but not ended.
+func (s *recordStream) line(chunk []byte) {
+	chunk = append(chunk, '\n')
+	if s.chunk = chunk; len(s.chunk) >= chunkBytes {
+		s.flush()
+	}
+}
+
+// write sends rows of the snapshot at a revision.
+func (s *recordStream) write(revision kv.Revision, rows kv.Rows) {
+	s.start(revision)
 	for row := range rows.All() {
-		s.chunk = append(record.Append(s.chunk, row, s.keysOnly), '\n')
-		if len(s.chunk) >= chunkBytes {
-			s.flush()
-		}
+		s.line(record.Append(s.chunk, row, s.keysOnly))
 	}
 	s.flush()
 }

@@ -7,7 +7,8 @@ import (
 
 // Submit takes a call that Intake did not answer.
 func (h *Host) Submit(call *kv.Call) {
-	if h.env.QueuedBytes >= h.QueueBytes && (call.Op.Target() == kv.ToRange || call.Op == kv.OpNow) {
+	// Settling a transaction is what frees the calls that wait for it.
+	if h.env.QueuedBytes >= h.QueueBytes && (call.Op.Target() == kv.ToRange || call.Op == kv.OpNow) && !call.Op.Settles() {
 		h.refuse(call)
 		return
 	}
@@ -49,6 +50,8 @@ func (h *Host) dispatchRange(call *kv.Call) {
 		} else {
 			r.Submit(call)
 		}
+	case call.Op == kv.OpAwait:
+		h.await(r, call)
 	case call.Op == kv.OpLocate:
 		call.Answer(kv.Reply{Routes: []kv.Route{r.Route()}})
 	case call.Op == kv.OpSplit || call.Op == kv.OpMerge || call.Op == kv.OpMove || call.Op == kv.OpLead:

@@ -165,6 +165,12 @@ func (h *Host) applied(applies []*replica.Apply) {
 	h.disk.applying.on = false
 	for _, a := range applies {
 		r := h.replicas.of(a.Replica)
+		if r.watched != nil {
+			h.feed(r.watched, a)
+		}
+		if r.expiring != nil {
+			r.expiring.wrote(a.Written)
+		}
 		r.Applied(a)
 		for _, id := range a.Absorbed {
 			h.absorb(id)

@@ -122,6 +122,31 @@ func FuzzRequest(f *testing.F) {
 		kv.Request{Op: kv.OpScan, Flags: kv.Reverse, Key: someKey, End: someKey + "z", Limit: 10})
 }
 
+func FuzzTxn(f *testing.F) {
+	decode := func(b []byte) (kv.Txn, error) {
+		_ = (&kv.Request{Op: kv.OpPrepare, Key: someKey, End: someKey + "z", Value: b}).Check() // nor may this panic
+		txn, err := kv.DecodeTxn(b)
+		return *txn, err
+	}
+	fuzzCodec(f, decode, (*kv.Txn).Append, kv.Txn{
+		ID: kv.TxnID{Client: 1, Seq: 2}, Home: someKey, Locked: []kv.Span{someRoute.Span},
+		Steps: []kv.Step{{Op: kv.OpPut, Key: someKey, Value: []byte("value")}, {Op: kv.OpErase, Key: someKey, End: someKey + "z"}},
+	})
+}
+
+func FuzzChanges(f *testing.F) {
+	fuzzBytes(f, func(t *testing.T, input []byte) {
+		t.Helper()
+		var again kv.Changes
+		for change := range kv.Changes(input).All() {
+			again = again.Add(kv.DefaultKeyspace.Key(change.Key), change.Value, change.Revision, change.Deleted)
+		}
+		if len(again) > len(input) {
+			t.Errorf("%d bytes held %d of changes", len(input), len(again))
+		}
+	}, kv.Changes(nil).Add(someKey, []byte("value"), 4, false).Add(someKey, nil, 5, true))
+}
+
 func FuzzReply(f *testing.F) {
 	fuzzCodec(f, wholeInto((*kv.Decoder).Reply), (*kv.Reply).Append, someReply, kv.Reply{})
 }

@@ -43,6 +43,8 @@ type Driver interface {
 	Send(to kv.NodeID, channel rpc.Channel, encode func([]byte) []byte, tails ...[]byte)
 	// Run queues a job. Any goroutine may call it.
 	Run(Lane, Job)
+	// Route sends a request as a client would. Done is an event for the loop.
+	Route(request kv.Request, done func(kv.Reply))
 	// Adopted tells of each catalog that the host starts to use.
 	Adopted(*kv.Catalog)
 	// Halt tells why the node must stop. The host does nothing more.
@@ -81,6 +83,8 @@ type Host struct {
 	changes           map[kv.RangeID]*changing
 	shadows           []*shadow
 	removals          removals
+	feeds             feeds
+	expiring          []*expiring
 	copies            copies
 	digests           map[kv.DigestID]digest
 	tickedAt, sweptAt time.Duration
@@ -135,12 +139,12 @@ func (h *Host) Flush() (again bool) {
 		for _, r := range touched {
 			h.flushReplica(r)
 		}
-		if h.route(); len(touched) == 0 && !h.replicas.anyTouched() && !h.systemBatchReady() {
+		h.startReads()
+		if h.route(); len(touched) == 0 && !h.replicas.anyTouched() && !h.systemBatchReady() && len(h.env.Reads) == 0 {
 			break
 		}
 	}
 	h.callOracle()
-	h.startReads()
 	h.startDisk()
 	return len(h.mail.own) > 0
 }
@@ -158,6 +162,8 @@ func (h *Host) flushReplica(r *member) {
 		h.followSystem(r)
 	}
 	h.driveChange(r)
+	h.settle(r)
+	h.followExpiry(r)
 }
 
 // route carries out the replicas' effects that need no disk.

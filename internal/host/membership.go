@@ -152,6 +152,7 @@ func (h *Host) use(catalog *kv.Catalog) {
 	for _, r := range h.replicas.list {
 		r.restless = true // a setting may concern it
 	}
+	h.sweptAt = min(h.sweptAt, h.env.Now-sweepEvery)
 	h.Driver.Adopted(catalog)
 	h.beatNow()
 }

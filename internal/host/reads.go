@@ -24,6 +24,7 @@ type readScratch struct {
 	eval.Reader
 	gets     []replica.Read
 	uncached []uncached
+	changes  kv.Changes
 }
 
 // uncached is a read that needs a view. If it is a get of the newest state, it has missed the row cache.
@@ -47,11 +48,11 @@ func (h *Host) Intake(now time.Duration, calls []*kv.Call) (rest []*kv.Call) {
 	rest = calls[:0]
 	h.Counters.count(calls)
 	for _, call := range calls {
-		if err := call.Check(); err != nil {
+		if err := call.Open(); err != nil {
 			call.Fail(err)
 			continue
 		}
-		if !call.Op.IsRead() || uint64(call.Revision) > h.known.Load() {
+		if call.Op != kv.OpGet && call.Op != kv.OpScan || uint64(call.Revision) > h.known.Load() {
 			rest = append(rest, call)
 			continue
 		}
@@ -70,12 +71,33 @@ func (h *Host) Intake(now time.Duration, calls []*kv.Call) (rest []*kv.Call) {
 		}
 	}
 	h.queueReads(scans)
-	rest = append(rest, h.serve(scratch, scratch.gets)...)
+	for _, read := range h.serve(scratch, scratch.gets) {
+		rest = append(rest, read.Call)
+	}
 	scratch.gets = emptied(scratch.gets)
 	return rest
 }
 
-func (h *Host) startReads() { h.queueReads(take(&h.env.Reads)) }
+func (h *Host) startReads() {
+	h.queueReads(slices.DeleteFunc(take(&h.env.Reads), func(read replica.Read) bool {
+		return read.Call.Op == kv.OpChanges && !h.serveChanges(read)
+	}))
+}
+
+// putOff takes a read whose ticket was void, or that met a lock. One of the newest
+// state then takes a revision, so that later locks cannot hold it up for ever.
+func (h *Host) putOff(read replica.Read) {
+	switch call, r := read.Call, h.replicas.byID[read.Call.Range]; {
+	case r == nil || !read.Ticket.Valid():
+		h.env.Released = append(h.env.Released, call)
+	case call.Revision == 0 && r.Term() != 0:
+		call.Flags |= kv.Stamped
+		h.awaitRevision(call)
+	default:
+		r.Block(read)
+		h.replicas.touch(r)
+	}
+}
 
 func (h *Host) queueReads(reads []replica.Read) {
 	for job := range slices.Chunk(reads, readsPerJob) {
@@ -94,22 +116,30 @@ func (h *Host) queueReads(reads []replica.Read) {
 			if len(voided) == 0 {
 				return nil
 			}
-			return func() { h.env.Released = append(h.env.Released, voided...) }
+			return func() {
+				for _, read := range voided {
+					h.putOff(read)
+				}
+			}
 		})
 	}
 }
 
 // serve answers reads from the row cache or else from one view, and returns
-// those whose ticket was void by the time that they had looked.
-func (h *Host) serve(scratch *readScratch, reads []replica.Read) (voided []*kv.Call) {
+// those whose ticket was void by the time that they had looked, or that met a lock.
+func (h *Host) serve(scratch *readScratch, reads []replica.Read) (voided []replica.Read) {
 	answer := func(read replica.Read, look func() kv.Reply) {
 		switch call := read.Call; {
 		case !read.Ticket.Valid():
-			voided = append(voided, call)
+			voided = append(voided, read)
 		case call.From.Backlogged():
 			h.refuse(call)
 		default:
 			reply := look()
+			if reply.Code == kv.Locked {
+				voided = append(voided, read)
+				return
+			}
 			read.Ticket.Served(&call.Request, &reply)
 			call.Answer(reply)
 		}
@@ -119,7 +149,7 @@ func (h *Host) serve(scratch *readScratch, reads []replica.Read) (voided []*kv.C
 		if pending.newest {
 			version, miss, ok := h.Store.Cached(read.Call.Key)
 			if pending.miss = miss; ok {
-				answer(read, func() kv.Reply { return eval.Got(version) })
+				answer(read, func() kv.Reply { return read.Ticket.Got(&read.Call.Request, version) })
 				continue
 			}
 		}
@@ -133,9 +163,9 @@ func (h *Host) serve(scratch *readScratch, reads []replica.Read) (voided []*kv.C
 	for _, pending := range scratch.uncached {
 		answer(pending.Read, func() kv.Reply {
 			if pending.newest {
-				return eval.Got(view.Fill(pending.Call.Key, pending.miss))
+				return pending.Ticket.Got(&pending.Call.Request, view.Fill(pending.Call.Key, pending.miss))
 			}
-			return scratch.Read(view, pending.Ticket.Span, &pending.Call.Request)
+			return scratch.Read(view, pending.Ticket.Scope, &pending.Call.Request)
 		})
 	}
 	scratch.uncached = emptied(scratch.uncached)

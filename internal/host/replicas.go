@@ -29,6 +29,12 @@ type member struct {
 	retired, absorbed bool
 	// collecting is set while a Collect is in its queue.
 	collecting bool
+	// sweeping is likewise, of a Sweep.
+	sweeping bool
+	settling settling
+	// These are nil unless it leads, and has watchers or keys that expire.
+	watched  *watched
+	expiring *expiring
 	// heldUntil is when a leadership that was placed by hand, in heldTerm, may be moved.
 	heldTerm  uint64
 	heldUntil time.Duration

@@ -42,12 +42,14 @@ func (h *Host) ownDisk() kv.Disk { return h.rooms.of[h.Self.ID].disk }
 // checkRoom refuses a write that a replica's disk cannot afford. What is left
 // is kept for deletes, collection and compaction, without which it would stay full.
 func (h *Host) checkRoom(r *member, call *kv.Call) error {
-	if len(h.rooms.full) == 0 || !call.Op.IsWrite() {
+	if len(h.rooms.full) == 0 || !call.Op.IsWrite() || call.Op.Settles() {
 		return nil
 	}
+	adds := func(op kv.Op) bool { return op == kv.OpPut || op == kv.OpIncr }
+	fills := adds(call.Op) || call.Txn != nil && slices.ContainsFunc(call.Txn.Steps, func(s kv.Step) bool { return adds(s.Op) })
 	i := slices.IndexFunc(h.rooms.full, func(node kv.NodeID) bool {
 		return r.State().Descriptor.VotesOn(node) && (node == h.Self.ID || h.env.Support.Peer(node).Up(h.env.Now)) &&
-			(call.Op != kv.OpDelete || h.rooms.of[node].disk.Exhausted())
+			(fills || h.rooms.of[node].disk.Exhausted())
 	})
 	if i < 0 {
 		return nil

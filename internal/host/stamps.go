@@ -32,7 +32,8 @@ func (h *Host) callOracle() {
 			for r.unstamped = false; r.WantsStamp(); {
 				count, stamp := r.BeginStamp()
 				s.caller.Add(count, func(first kv.Revision) {
-					stamp(first)
+					now, _ := h.clusterTime()
+					stamp(first, now)
 					h.replicas.touch(r)
 				})
 			}
@@ -57,6 +58,9 @@ func (h *Host) resume(calls []*kv.Call, now kv.Revision) {
 		switch {
 		case call.Op == kv.OpNow:
 			call.Answer(kv.Reply{Revision: now})
+		case call.Flags&kv.Stamped != 0 && call.Revision == 0:
+			call.Revision = now
+			h.dispatch(call)
 		case call.Revision > now:
 			call.Fail(kv.Errorf(kv.Invalid, "revision %d is in the future: the latest is %d", call.Revision, now))
 		default:

@@ -1,6 +1,7 @@
 package host
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 	"time"
@@ -22,10 +23,15 @@ func (h *Host) sweep() {
 	report := kv.Report{Node: h.Self.ID}
 	due := h.replicas.due()
 	for _, r := range due {
+		if h.dropped(r) {
+			h.remove(r, "its keyspace has been dropped")
+			continue
+		}
 		if r.restless = r.Route().Leader == 0 || r.Frozen(); !r.Ready() {
 			continue
 		}
 		h.collect(r)
+		h.settle(r)
 		if h.tooLarge(r) {
 			h.replicas.touch(r) // the setting may have changed
 		}
@@ -33,7 +39,7 @@ func (h *Host) sweep() {
 		if r.Spreading() || current != r.reported {
 			changed, report.Ranges, r.restless = append(changed, r), append(report.Ranges, current), true
 		}
-		r.restless = r.restless || current.Load.Work > 0
+		r.restless = r.restless || current.Load.Work > 0 || r.State().Pending != eval.PendingAges{}
 	}
 	if len(changed) > 0 {
 		h.askSystem(kv.Request{Op: kv.OpReport, Value: kv.JSON(report)}, func(reply kv.Reply) {
@@ -45,13 +51,22 @@ func (h *Host) sweep() {
 			}
 		})
 	}
-	h.audit(due)
+	h.audit(slices.DeleteFunc(due, func(r *member) bool { return r.retired }))
 	if !h.registered() {
 		h.askSystem(kv.Request{Op: kv.OpRegister, Value: kv.JSON(h.Self)}, nil)
 	}
 	h.saveMembership()
 	maps.DeleteFunc(h.mail.asked, func(_ uint64, q question) bool { return h.env.Now-q.at > questionLife })
 	maps.DeleteFunc(h.digests, func(_ kv.DigestID, d digest) bool { return h.env.Now-d.at > digestLife })
+}
+
+// dropped reports whether a replica's keyspace is gone. A node takes data only of those that it knows.
+func (h *Host) dropped(r *member) bool {
+	if !r.HasData() {
+		return false
+	}
+	_, exists := h.member.catalog.Keyspace(kv.KeyspaceOf(r.State().Descriptor.Span.Start))
+	return !exists
 }
 
 func (h *Host) reportOf(r *member) kv.RangeReport {
@@ -84,7 +99,8 @@ func (h *Host) samples() (all []kv.Sampled) {
 
 // collect proposes collections, one after another, while the range is due any.
 func (h *Host) collect(r *member) {
-	command, due := upkeep.Collection(r.State(), h.gossip.mark, h.env.Settings.History)
+	keyspace, _ := h.member.catalog.Keyspace(kv.KeyspaceOf(r.State().Descriptor.Span.Start))
+	command, due := upkeep.Collection(r.State(), h.gossip.mark, cmp.Or(keyspace.History, h.env.Settings.History))
 	if !due || r.collecting || !r.Serving() {
 		return
 	}

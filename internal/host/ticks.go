@@ -40,6 +40,8 @@ func (h *Host) Tick() {
 	h.tickChanges()
 	h.tickCopies()
 	h.tickShadows()
+	h.tickFeeds()
+	h.tickExpiry()
 	if h.env.Now-h.sweptAt >= sweepEvery {
 		h.sweptAt = h.env.Now
 		h.sweep()

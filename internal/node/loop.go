@@ -10,6 +10,7 @@ import (
 	"golang.org/x/sync/semaphore"
 
 	"github.com/rangekv/rangekv/internal/host"
+	"github.com/rangekv/rangekv/internal/session"
 	"github.com/rangekv/rangekv/kv"
 )
 
@@ -34,6 +35,7 @@ type loop struct {
 	lanes   [host.Lanes]*queue[host.Job]
 	metrics *metrics
 	halt    func(error)
+	session *session.Session
 
 	ctx     context.Context
 	stop    context.CancelFunc
@@ -42,7 +44,7 @@ type loop struct {
 
 // startLoop loads a host, whose config lacks only its Driver, and runs it.
 func startLoop(config host.Config, n *Node) *loop {
-	l := &loop{peers: n.peers, halt: n.report, events: newQueue[func()](), inbox: semaphore.NewWeighted(inboxBytes), metrics: n.metrics}
+	l := &loop{peers: n.peers, halt: n.report, session: n.session, events: newQueue[func()](), inbox: semaphore.NewWeighted(inboxBytes), metrics: n.metrics}
 	l.ctx, l.stop = context.WithCancel(context.Background())
 	cores := runtime.GOMAXPROCS(0)
 	workers := [host.Lanes]int{host.LogLane: 1, host.ApplyLane: 1, host.CheckpointLane: 1, host.ReadLane: 2 * cores, host.BackgroundLane: max(cores, 4)}
@@ -125,6 +127,10 @@ func (l *loop) reclaimDisk() {
 }
 
 func (l *loop) Halt(err error) { l.halt(err) }
+
+func (l *loop) Route(request kv.Request, done func(kv.Reply)) {
+	l.session.Go(request, func(reply kv.Reply) { l.events.put(func() { done(reply) }) })
+}
 
 func (l *loop) Run(lane host.Lane, job host.Job) { l.lanes[lane].put(job) }
 

@@ -44,6 +44,8 @@ type Node struct {
 	loop     atomic.Pointer[loop]
 	entering sync.Mutex
 
+	endWatches context.CancelFunc
+
 	port    *rpc.Port
 	replies rpc.Pool
 	// session serves the gateway, and carries the calls that relayed has room for.
@@ -166,6 +168,7 @@ func (n *Node) serve(listener, httpListener net.Listener) {
 		return rpc.DialTCP(ctx, addr)
 	}})
 	config := gateway.Config{Session: n.session, Ready: n.Ready, Metrics: n.metrics.handler(), Hosts: []string{n.Addr(), n.config.HTTP}}
+	config.Draining, n.endWatches = context.WithCancel(context.Background())
 	n.grpc, n.http = gateway.NewGRPC(config), gateway.NewHTTP(config)
 	n.port = rpc.Share(listener, n.serveStream)
 	n.port.Start()
@@ -283,6 +286,7 @@ func (n *Node) handOver() {
 }
 
 func (n *Node) drainGateway() {
+	n.endWatches()
 	ctx, cancel := context.WithTimeout(context.Background(), drainWithin)
 	defer cancel()
 	defer context.AfterFunc(ctx, func() {

@@ -20,6 +20,23 @@ func Append(b []byte, row kv.Row, keysOnly bool) []byte {
 	return append(b, `"}`...)
 }
 
+// AppendChange appends the record of a watch's change, with no newline.
+func AppendChange(b []byte, change kv.Change) []byte {
+	b = Append(b, change.Row, change.Deleted)
+	if b = b[:len(b)-1]; change.Deleted {
+		b = append(b, `,"deleted":true`...)
+	}
+	if change.More {
+		b = append(b, `,"more":true`...)
+	}
+	return append(b, '}')
+}
+
+// AppendProgress appends the line by which an idle watch says how far it has got, with no newline.
+func AppendProgress(b []byte, through kv.Revision) []byte {
+	return append(strconv.AppendUint(append(b, `{"revision":"`...), uint64(through), 10), `","progress":true}`...)
+}
+
 // AppendField appends "name":"data" or, if data is not UTF-8, "name_base64":"…".
 // The name must need no escaping.
 func AppendField(b []byte, name string, data []byte) []byte {

@@ -31,6 +31,11 @@ type Call struct {
 	cause    string
 }
 
+// ownWrite reports whether the router is the one to name and acknowledge the call.
+func (c *Call) ownWrite() bool {
+	return c.Request.Op.IsWrite() && !c.relayed && c.Request.Flags&kv.Idempotent == 0
+}
+
 // giveUp returns the reply of a call that will get no answer.
 func (c *Call) giveUp(why string) kv.Reply {
 	if c.peer != nil && c.cause == "" {

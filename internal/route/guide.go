@@ -31,7 +31,7 @@ func (g *guide) know(now time.Duration, revision kv.Revision) {
 
 // saw notes the revision in a reply, if it is of a kind that is recent.
 func (g *guide) saw(now time.Duration, c *Call, reply *kv.Reply) {
-	if op := c.Request.Op; reply.Code == kv.OK && (op.IsWrite() || op == kv.OpTopology) {
+	if op := c.Request.Op; reply.Code == kv.OK && (op.IsPlainWrite() || op == kv.OpTxn || op == kv.OpPrepare || op == kv.OpTopology) {
 		g.know(now, reply.Revision)
 	}
 }
@@ -104,7 +104,12 @@ func (r *Router) askDirectory(now time.Duration, c *Call) {
 	question := kv.Request{Op: kv.OpLookup, Key: point.Key, End: point.Key, Flags: c.Request.Flags & kv.Reverse}
 	asker := c.Request.ID
 	r.ask(now, &r.guide.lookup, question, func(answer *kv.Reply) {
-		if c := r.calls[asker]; c != nil && c.parked && !retryable(answer.Code) && answer.Code != kv.OK {
+		dropped := answer.Code == kv.NoKeyspace
+		if dropped {
+			r.cache.routes.Clear(kv.KeyspaceOf(point.Key).Span("", ""))
+			r.askTopology(now)
+		}
+		if c := r.calls[asker]; c != nil && (c.parked || dropped) && !retryable(answer.Code) && answer.Code != kv.OK {
 			r.finish(c, kv.Reply{Code: answer.Code, Value: answer.Value})
 		}
 	})

@@ -75,7 +75,7 @@ func (r *Router) Submit(now time.Duration, c *Call) {
 	c.Request.ID, c.Request.Attempt = r.lastID, 0
 	c.relayed = c.Request.Flags&kv.Forward != 0
 	r.calls[r.lastID] = c
-	if c.Request.Op.IsWrite() && !c.relayed {
+	if c.ownWrite() {
 		c.Request.Origin = kv.Origin{Client: r.id, Seq: r.lastID}
 		r.writes.begin(r.lastID)
 	}
@@ -178,7 +178,7 @@ func (r *Router) Receive(now time.Duration, addr string, reply *kv.Reply) {
 
 func retryable(code kv.Code) bool {
 	switch code {
-	case kv.Redirect, kv.Forgotten, kv.Overloaded, kv.Unavailable, kv.UnknownOutcome:
+	case kv.Redirect, kv.Forgotten, kv.Locked, kv.Overloaded, kv.Unavailable, kv.UnknownOutcome:
 		return true
 	default:
 		return false
@@ -296,7 +296,7 @@ func (r *Router) send(now time.Duration, c *Call, p *peer) {
 	if r.holdBack(now, c, p) {
 		return
 	}
-	if c.Request.Op.IsWrite() && !c.relayed {
+	if c.ownWrite() {
 		c.Request.Origin.Acked = r.writes.acked(r.calls)
 	}
 	c.Request.Attempt++

@@ -12,6 +12,9 @@ type Scan struct {
 	// At is the revision to read. If it is zero, the scan sees every write
 	// that finished before it began.
 	At kv.Revision
+	// Delimiter, unless empty, folds into one row the keys that are alike up to
+	// where it first follows their Prefix.
+	Delimiter, Prefix string
 	// Stamped makes the scan take a revision even if it could do without one.
 	Stamped bool
 }
@@ -21,6 +24,9 @@ func (s Scan) Request() kv.Request {
 	request := kv.Request{Op: kv.OpScan, Key: s.Span.Start, End: s.Span.End, Limit: s.Limit, Revision: s.At}
 	if s.Reverse {
 		request.Flags |= kv.Reverse
+	}
+	if s.Delimiter != "" {
+		request.Value, request.Delta = []byte(s.Delimiter), int64(len(kv.SystemKeyspace.Key(s.Prefix)))
 	}
 	if s.KeysOnly {
 		request.Flags |= kv.KeysOnly

@@ -59,7 +59,7 @@ func (s *Session) Scan(ctx context.Context, scan route.Scan) iter.Seq2[Page, err
 			request, more = walker.Next()
 			if more && page.Revision != 0 && !pinned {
 				pinned = true
-				defer s.pin(page.Revision)()
+				defer s.Pin(page.Revision)()
 			}
 			if more {
 				ahead = s.begin(ctx, &request)
@@ -71,8 +71,8 @@ func (s *Session) Scan(ctx context.Context, scan route.Scan) iter.Seq2[Page, err
 	}
 }
 
-// pin keeps a revision readable until release is called.
-func (s *Session) pin(revision kv.Revision) (release func()) {
+// Pin keeps a recent revision readable until release is called.
+func (s *Session) Pin(revision kv.Revision) (release func()) {
 	ctx, cancel := context.WithCancel(s.ctx)
 	timer := time.AfterFunc(pinAfter, func() {
 		pin := kv.Pin{ID: rand.Uint64(), Revision: revision}

@@ -6,6 +6,7 @@ import (
 	"net"
 	"strconv"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/rangekv/rangekv/internal/route"
@@ -30,6 +31,10 @@ type Session struct {
 	ctx     context.Context
 	stop    context.CancelFunc
 	workers sync.WaitGroup
+	id      kv.ClientID
+	// txns counts the transactions that have crossed ranges.
+	txns       atomic.Uint64
+	background background
 
 	mu     sync.Mutex
 	router *route.Router
@@ -57,9 +62,9 @@ func New(seeds []string, options Options) (*Session, error) {
 	if options.Dial == nil {
 		options.Dial = rpc.DialTCP
 	}
-	s := &Session{options: options, started: time.Now(), links: map[string]*link{}}
+	s := &Session{options: options, started: time.Now(), links: map[string]*link{}, id: kv.ClientID(rand.Uint64() | 1)}
 	s.ctx, s.stop = context.WithCancel(context.Background())
-	s.router = route.New(kv.ClientID(rand.Uint64()), seeds, (*effects)(s))
+	s.router = route.New(s.id, seeds, (*effects)(s))
 	s.timer = time.AfterFunc(time.Hour, s.tick)
 	return s, nil
 }
@@ -78,6 +83,7 @@ func CheckAddr(addr string) error {
 
 // Close ends the calls in progress, and the connections.
 func (s *Session) Close() {
+	s.tidy()
 	s.mu.Lock()
 	s.stop()
 	s.router.AbandonAll(closedCause)
@@ -115,20 +121,20 @@ func (s *Session) Do(ctx context.Context, request kv.Request) (kv.Reply, error) 
 	if err := request.Check(); err != nil {
 		return kv.Reply{}, err
 	}
-	if err := ctx.Err(); err != nil {
-		return kv.Reply{}, &kv.Error{Code: kv.Unavailable, Message: "failed with no effect: " + err.Error(), Cause: err}
+	if ctx.Err() != nil {
+		return kv.Reply{}, ended(ctx)
 	}
 	return s.await(ctx, s.begin(ctx, &request))
 }
 
 // Go is Do, but does not block and has no context. The request's memory must not
 // change until done is called. Done must neither block nor use the session.
-func (s *Session) Go(request kv.Request, done func(error)) {
+func (s *Session) Go(request kv.Request, done func(kv.Reply)) {
 	if err := request.Check(); err != nil {
-		done(err)
+		done(kv.Failure(err))
 		return
 	}
-	s.submit(&route.Call{Request: request, Done: func(c *route.Call) { done(c.Reply.Err()) }}, s.options.Timeout)
+	s.submit(&route.Call{Request: request, Done: func(c *route.Call) { done(c.Reply) }}, s.options.Timeout)
 }
 
 // begin starts a request, which must then be awaited.
@@ -150,26 +156,23 @@ func (s *Session) abandon(w *waiter, why string) {
 }
 
 func (s *Session) await(ctx context.Context, w *waiter) (kv.Reply, error) {
-	var cause error
 	if cancelled := ctx.Done(); cancelled == nil {
 		<-w.done
 	} else {
 		select {
 		case <-w.done:
 		case <-cancelled:
-			cause = ctx.Err()
-			s.abandon(w, cause.Error())
+			s.abandon(w, ctx.Err().Error())
 			<-w.done
 		}
 	}
 	reply := w.call.Reply
 	w.call = route.Call{}
 	waiters.Put(w)
-	err := reply.Err()
-	if cause != nil && (reply.Code == kv.Unavailable || reply.Code == kv.UnknownOutcome || reply.Code == kv.Overloaded) {
-		err = &kv.Error{Code: reply.Code, Message: err.Error(), Cause: cause}
+	if reply.Code == kv.OK {
+		return reply, nil
 	}
-	return reply, err
+	return reply, withCause(ctx, reply.Err())
 }
 
 // Relay routes a call that arrived with Forward set, and answers it. It does

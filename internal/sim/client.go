@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/rangekv/rangekv/internal/route"
+	"github.com/rangekv/rangekv/internal/txn"
 	"github.com/rangekv/rangekv/kv"
 )
 
@@ -58,6 +59,21 @@ func (cl *Client) Go(request kv.Request, done func(kv.Reply)) {
 	cl.router.submit(&route.Call{Request: request, Done: func(call *route.Call) {
 		cl.cluster.After(0, func() { done(call.Reply) })
 	}}, cl.Timeout)
+}
+
+// Perform drives a procedure, unless it is nil.
+func (cl *Client) Perform(p route.Procedure, done func()) {
+	if p == nil {
+		done()
+		return
+	}
+	route.Run(p, cl.Go, done)
+}
+
+// NewCommit returns the procedure that commits steps.
+func (cl *Client) NewCommit(steps ...kv.Step) *txn.Commit {
+	newID := func() kv.TxnID { return kv.TxnID{Client: kv.ClientID(cl.cluster.Rand.Uint64() | 1)} }
+	return txn.NewCommit(txn.Env{RangeEnd: cl.router.RangeEnd, NewID: newID}, kv.Txn{Steps: steps})
 }
 
 // Start starts a request.

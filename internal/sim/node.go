@@ -302,6 +302,12 @@ func (p *process) failDuring(job host.Job) {
 	c.After(100*time.Millisecond, p.Start)
 }
 
+func (p *process) Route(request kv.Request, done func(kv.Reply)) {
+	p.relay.submit(&route.Call{Request: request, Done: func(c *route.Call) {
+		p.do(func() { p.post(func() { done(c.Reply) }) })
+	}}, 10*time.Second)
+}
+
 func (p *process) Halt(err error) {
 	p.Halted = err
 	p.after(0, p.Destroy)

@@ -50,6 +50,7 @@ func RandomRun(t T, seed uint64) Outcome {
 		load.HotShare = 0.6
 	}
 	w := c.StartWorkload(load)
+	bank := c.OpenBank(load.Groups)
 	end := c.now + c.Between(length/2, length)
 	c.changeRanges(end, w.Groups, events)
 	c.changeNodes(end, events)
@@ -57,9 +58,11 @@ func RandomRun(t T, seed uint64) Outcome {
 	c.layAmbushes(end, events)
 	c.Run(end - c.now)
 	w.Stop()
+	bank.Stop()
 	c.Run(longestFault)
 	c.RunUntilReady()
 	w.Finish()
+	bank.Finish(events)
 	c.CheckSettled()
 	return Outcome{Counts: w.Counts(), Trace: c.Trace(), Simulated: c.now, Events: events, Interrupted: maps.Clone(c.interrupted)}
 }

@@ -136,7 +136,10 @@ func (s *script) request(words []string) kv.Request {
 		"get": kv.OpGet, "put": kv.OpPut, "incr": kv.OpIncr, "split": kv.OpSplit, "merge": kv.OpMerge,
 		"move": kv.OpMove, "lead": kv.OpLead, "cancel": kv.OpCancel, "decommission": kv.OpDecommission,
 	})
-	request := kv.Request{Op: op, Key: Key(words[1]), Delta: 1}
+	request := kv.Request{Op: op, Key: Key(words[1])}
+	if op == kv.OpIncr {
+		request.Delta = 1
+	}
 	switch {
 	case op == kv.OpMerge:
 		return s.mergeOrder(words[1])

@@ -74,7 +74,10 @@ func (w *Workload) do(client *Client, caller int, in history.Input, done func(hi
 		client.GoScan(route.Scan{Span: kv.DefaultKeyspace.Span(prefix, kv.PrefixEnd(prefix)), Reverse: in.Reverse}, finish)
 		return
 	}
-	request := kv.Request{Op: in.Op, Key: Key(in.Key()), Value: []byte(in.Value), Delta: 1, Revision: in.Revision}
+	request := kv.Request{Op: in.Op, Key: Key(in.Key()), Value: []byte(in.Value), Revision: in.Revision}
+	if in.Op == kv.OpIncr {
+		request.Delta = 1
+	}
 	if in.Conditional {
 		request.Flags = kv.IfRevision
 	}

@@ -11,14 +11,17 @@ import (
 // A placed split's catch-up log has a record for each entry that writes to the
 // child's span. A record is its entry's index, the index of the record before
 // it, a flag, and the versions written. The last, with the flag set, is the
-// publish, and has the child's state and retry records instead.
+// publish, and has the child's state, transactions and retry records instead.
 
 func appendEffect(b []byte, key string, version rangestore.Version) []byte {
-	return kv.AppendBytes(kv.AppendBool(kv.AppendUint(kv.AppendBytes(b, key), version.Revision), version.Deleted), version.Value)
+	return kv.AppendBytes(kv.AppendBytes(b, key), version.Append(nil))
 }
 
-func appendBirth(b []byte, child *State, retries *retryTable) []byte {
-	b = kv.AppendBytes(b, child.Append(nil))
+func appendBirth(b []byte, child *State, retries *retryTable, pending *pendingTable) []byte {
+	b = kv.AppendCount(kv.AppendBytes(b, child.Append(nil)), len(pending.records))
+	for p := range pending.all() {
+		b = kv.AppendBytes(b, p.encode())
+	}
 	for retry, record := range retries.all() {
 		b = kv.AppendBytes(kv.AppendUint(kv.AppendUint(b, retry.Client), retry.Revision), record)
 	}
@@ -104,8 +107,8 @@ func (s *Shadow) replayEffects(batch *rangestore.Batch, d *kv.Decoder) bool {
 	var versions []rangestore.Version
 	for d.More() {
 		key := d.Text()
-		version := rangestore.Version{Revision: kv.Revision(d.Uint()), Deleted: d.Bool(), Value: d.Bytes()}
-		if keys, versions = append(keys, key), append(versions, version); !s.Span.Contains(key) {
+		version, ok := rangestore.DecodeVersion(d.Bytes())
+		if keys, versions = append(keys, key), append(versions, version); !ok || !s.Span.Contains(key) {
 			d.Fail()
 		}
 	}
@@ -120,6 +123,13 @@ func (s *Shadow) replayEffects(batch *rangestore.Batch, d *kv.Decoder) bool {
 
 func (s *Shadow) replayBirth(batch *rangestore.Batch, d *kv.Decoder) (State, bool) {
 	child, err := DecodeState(d.Bytes())
+	var pending []*Pending
+	for n := d.Count(); n > 0 && !d.Failed(); n-- {
+		p, err := decodePending(d.Bytes())
+		if pending = append(pending, p); err != nil {
+			d.Fail()
+		}
+	}
 	retries := map[rangestore.RetryID][]byte{}
 	for d.More() {
 		retry := rangestore.RetryID{Client: kv.ClientID(d.Uint()), Revision: kv.Revision(d.Uint())}
@@ -132,6 +142,9 @@ func (s *Shadow) replayBirth(batch *rangestore.Batch, d *kv.Decoder) (State, boo
 	}
 	for retry, record := range retries {
 		batch.SetRetry(s.Child, retry, record, false)
+	}
+	for _, p := range pending {
+		batch.SetPending(s.Child, p.name(), p.encode())
 	}
 	batch.DeleteShadow(s.Child)
 	return Create(batch, child), true

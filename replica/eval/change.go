@@ -2,6 +2,7 @@ package eval
 
 import (
 	"fmt"
+	"slices"
 
 	"github.com/rangekv/rangekv/change"
 	"github.com/rangekv/rangekv/rangestore"
@@ -38,11 +39,15 @@ func (m *Machine) publishSplit(batch *rangestore.Batch, c *change.Command, index
 	// A retry may go to either half, so both remember every result.
 	retries := m.retryTable(batch)
 	retries.storeAs(batch, child.Descriptor.ID)
+	left, right := &m.state.Descriptor, &child.Descriptor
+	pending := m.pendingTable(batch).divide(batch, left, right)
+	m.state.Pending, m.state.Erasures = m.pending.ages(), m.state.Erasures.within(left.Span)
+	child.Pending, child.Erasures = pending.ages(), child.Erasures.within(right.Span)
 	child = Create(batch, child)
 	// The child must not tell its leader of data that a crash could take back.
 	applied.Children, applied.Durable = append(applied.Children, child), true
 	if m.state.Change.Placed() {
-		m.caught = appendBirth(m.caught, &child, retries)
+		m.caught = appendBirth(m.caught, &child, retries, pending)
 		m.logCaught(batch, index, true)
 	}
 }
@@ -63,6 +68,11 @@ func (m *Machine) commitMerge(batch *rangestore.Batch, applied *Applied) {
 	}
 	m.retries = loadRetries(batch.Base(), state.Descriptor.ID, id)
 	m.retries.storeAs(batch, state.Descriptor.ID)
+	for _, p := range LoadPending(batch.Base(), id) {
+		m.pendingTable(batch).add(batch, p)
+	}
+	state.Pending, state.Newest = m.pendingTable(batch).ages(), max(state.Newest, right.Newest)
+	state.Erasures = slices.Concat(state.Erasures, right.Erasures)
 	batch.SetTombstone(id, rangestore.MergedAway)
 	applied.Absorbed = append(applied.Absorbed, id)
 }

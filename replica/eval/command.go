@@ -23,6 +23,8 @@ const (
 	Collect
 	// Checksum has each replica pin a view to digest.
 	Checksum
+	// Sweep deletes some of the keys that an erasure hides.
+	Sweep
 )
 
 // Command is the content of one Raft entry.
@@ -35,6 +37,8 @@ type Command struct {
 	Writes []*kv.Request
 	// Stamp is the revision of the first write. The others follow it.
 	Stamp kv.Revision
+	// Time is cluster time, as the leader had it then.
+	Time kv.Revision
 
 	Change change.Command
 
@@ -62,7 +66,7 @@ func (c *Command) Append(b []byte) []byte {
 	b = kv.AppendUint(kv.AppendUint(b, c.Kind), c.Epoch)
 	switch c.Kind {
 	case Write, SystemWrite:
-		b = kv.AppendCount(kv.AppendUint(b, c.Stamp), len(c.Writes))
+		b = kv.AppendCount(kv.AppendUint(kv.AppendUint(b, c.Stamp), c.Time), len(c.Writes))
 		for _, write := range c.Writes {
 			b = write.Append(b)
 		}
@@ -70,7 +74,7 @@ func (c *Command) Append(b []byte) []byte {
 		b = c.Change.Append(b)
 	case Collect:
 		b = kv.AppendUint(kv.AppendUint(b, c.Horizon), c.RetryFloor)
-	case Checksum:
+	case Checksum, Sweep:
 	}
 	return b
 }
@@ -84,7 +88,7 @@ func DecodeCommand(b []byte) (Command, error) {
 	c := Command{Kind: Kind(d.Uint()), Epoch: kv.Epoch(d.Uint())}
 	switch c.Kind {
 	case Write, SystemWrite:
-		c.Stamp = kv.Revision(d.Uint())
+		c.Stamp, c.Time = kv.Revision(d.Uint()), kv.Revision(d.Uint())
 		n := d.Count()
 		if n > len(b)/minWriteBytes {
 			d.Fail()
@@ -100,7 +104,7 @@ func DecodeCommand(b []byte) (Command, error) {
 		c.Change = change.DecodeCommand(&d)
 	case Collect:
 		c.Horizon, c.RetryFloor = kv.Revision(d.Uint()), kv.Revision(d.Uint())
-	case Checksum:
+	case Checksum, Sweep:
 	default:
 		d.Fail()
 	}

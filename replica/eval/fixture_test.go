@@ -64,7 +64,7 @@ func (f *fixture) stage(commands ...Command) []Outcome {
 	for i, c := range commands {
 		entries = append(entries, &raftpb.Entry{Index: new(f.state.Applied.Index + 1 + uint64(i)), Term: new(Birth.Term), Data: c.Append(nil)})
 	}
-	applied := f.machine.Apply(f.batch, entries)
+	applied := f.machine.Apply(f.batch, entries, false)
 	f.state = applied.State
 	return applied.Outcomes
 }
@@ -95,7 +95,7 @@ func (f *fixture) read(span kv.Span, request kv.Request) kv.Reply {
 	view := f.store.Rows()
 	defer view.Close()
 	request.Range = parentID
-	reply := new(Reader).Read(view, span, &request)
+	reply := new(Reader).Read(view, Scope{Span: span, Erasures: f.state.Erasures}, &request)
 	reply.Value = bytes.Clone(reply.Value)
 	return reply
 }

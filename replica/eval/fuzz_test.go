@@ -20,7 +20,7 @@ func FuzzCatchUpRecord(f *testing.F) {
 	f.Add(appendEffect(appendEffect(header(7, false), stored("pear"), version), stored("plum"), rangestore.Version{Deleted: true}))
 	f.Add(appendEffect(header(7, false), stored("apple"), version))
 	f.Add(appendEffect(header(6, false), stored("pear"), version))
-	f.Add(appendBirth(header(7, true), &child, retries))
+	f.Add(appendBirth(header(7, true), &child, retries, newPendingTable(childID, nil)))
 	f.Fuzz(func(t *testing.T, record []byte) {
 		node, shadow := newFixture(t), start
 		born := shadow.Replay(node.batch, [][]byte{record})
@@ -59,5 +59,16 @@ func FuzzRetryRecord(f *testing.F) {
 			expect(t, "loading it again", second.load(retry, again), nil)
 		}
 		expect(t, "the results", second.clients, first.clients)
+	})
+}
+
+func FuzzPending(f *testing.F) {
+	f.Add((&Pending{Phase: Committed, Revision: firstRev, Txn: kv.Txn{Home: stored("a"), Locked: []kv.Span{allKeys}}}).encode())
+	f.Fuzz(func(t *testing.T, record []byte) {
+		if p, err := decodePending(record); err == nil {
+			again, err := decodePending(p.encode())
+			expect(t, "the error", err, nil)
+			expect(t, "its encoding", again.encode(), p.encode())
+		}
 	})
 }

@@ -6,6 +6,7 @@ import (
 	"go.etcd.io/raft/v3/raftpb"
 	"google.golang.org/protobuf/proto"
 
+	"github.com/rangekv/rangekv/change"
 	"github.com/rangekv/rangekv/kv"
 	"github.com/rangekv/rangekv/rangestore"
 )
@@ -18,6 +19,11 @@ type Machine struct {
 	state State
 	// retries is loaded when first needed, so that an idle range holds none.
 	retries *retryTable
+	// pending is loaded likewise.
+	pending *pendingTable
+	// entry is the command in hand, and applied is what has come of those before it.
+	entry   *Command
+	applied *Applied
 	// caught has the present entry's effects on the child of a placed split.
 	caught  []byte
 	scratch []byte
@@ -38,6 +44,12 @@ type Applied struct {
 	Absorbed []kv.RangeID
 	// Groups has the descriptor after each change of replicas.
 	Groups []kv.Descriptor
+	// Written has the new versions that expire or, if Watched, all of them.
+	Written []Written
+	Watched bool
+	// Unlocked is set if a write or a read that had to wait may now go on, and
+	// Erased if readers need the new Scope.
+	Unlocked, Erased bool
 	// Durable is set if the batch must be synced before anyone is told of it.
 	Durable bool
 	// Pinned has a view for each Checksum. The receiver closes them.
@@ -60,8 +72,10 @@ type Outcome struct {
 // Apply adds the effects of committed entries to a batch, together with the
 // applied index. It may commit the batch between two entries; the caller
 // commits the rest.
-func (m *Machine) Apply(batch *rangestore.Batch, entries []*raftpb.Entry) Applied {
-	var applied Applied
+func (m *Machine) Apply(batch *rangestore.Batch, entries []*raftpb.Entry, watched bool) Applied {
+	applied := Applied{Watched: watched}
+	m.applied = &applied
+	defer func() { m.entry, m.applied = nil, nil }()
 	for _, entry := range entries {
 		at := rangestore.Position{Index: entry.GetIndex(), Term: entry.GetTerm()}
 		if at.Index != m.state.Applied.Index+1 {
@@ -72,7 +86,11 @@ func (m *Machine) Apply(batch *rangestore.Batch, entries []*raftpb.Entry) Applie
 			if err != nil {
 				panic(fmt.Sprintf("entry %d of %v: %v", at.Index, m.state.Descriptor, err))
 			}
-			applied.Outcomes = append(applied.Outcomes, Outcome{Entry: at, Results: m.run(batch, &command, at, &applied)})
+			m.entry = &command
+			results := m.run(batch, &command, at, &applied)
+			if applied.Outcomes = append(applied.Outcomes, Outcome{Entry: at, Results: results}); len(m.caught) > 0 {
+				m.logCaught(batch, at.Index, false)
+			}
 		}
 		m.state.Applied = at
 	}
@@ -107,7 +125,7 @@ func (m *Machine) run(batch *rangestore.Batch, c *Command, at rangestore.Positio
 	state := &m.state
 	switch {
 	case c.Kind == Write:
-		return m.write(batch, c, at.Index)
+		return m.write(batch, c)
 	case c.Kind == Checksum:
 		state.Applied = at
 		m.settle(batch, true)
@@ -121,6 +139,10 @@ func (m *Machine) run(batch *rangestore.Batch, c *Command, at rangestore.Positio
 		m.advance(batch, &c.Change, at.Index, applied)
 	case c.Kind == Collect && state.Collectable():
 		m.collect(batch, c)
+	case c.Kind == Sweep && state.Change.Phase != change.Frozen:
+		m.settle(batch, false)
+		m.sweep(batch)
+		applied.Unlocked = true
 	}
 	return nil
 }

@@ -16,9 +16,13 @@ var Birth = rangestore.Position{Index: 10, Term: 5}
 // State is what a range's replicas agree on, besides its keys and retry records.
 type State struct {
 	change.Range
-	Applied rangestore.Position
-	History History
-	Retries RetryAges
+	Applied  rangestore.Position
+	History  History
+	Retries  RetryAges
+	Pending  PendingAges
+	Erasures Erasures
+	// Newest is at or above the revision of every write.
+	Newest kv.Revision
 }
 
 // History says which old versions a range has.
@@ -30,9 +34,8 @@ type History struct {
 }
 
 func (h *History) add(revision kv.Revision) {
-	if h.Newest = rangestore.BucketOf(revision); h.Oldest == 0 {
-		h.Oldest = h.Newest
-	}
+	bucket := rangestore.BucketOf(revision)
+	h.Oldest, h.Newest = oldest(h.Oldest, bucket), max(h.Newest, bucket)
 }
 
 func (h History) union(o History) History {
@@ -69,7 +72,8 @@ func (s *State) Append(b []byte) []byte {
 	b = s.Change.Append(s.Usage.Append(s.Descriptor.Append(b)))
 	b = kv.AppendUint(kv.AppendUint(b, s.Applied.Index), s.Applied.Term)
 	b = kv.AppendUint(kv.AppendUint(kv.AppendUint(b, s.History.Horizon), s.History.Oldest), s.History.Newest)
-	return kv.AppendUint(kv.AppendUint(b, s.Retries.Floor), s.Retries.Oldest)
+	b = kv.AppendUint(kv.AppendUint(b, s.Retries.Floor), s.Retries.Oldest)
+	return kv.AppendUint(s.Erasures.append(kv.AppendUint(kv.AppendUint(b, s.Pending.Lock), s.Pending.Decision)), s.Newest)
 }
 
 // DecodeState reads a state that outlives the input.
@@ -81,7 +85,9 @@ func DecodeState(b []byte) (State, error) {
 		History: History{
 			Horizon: kv.Revision(d.Uint()), Oldest: rangestore.Bucket(d.Uint()), Newest: rangestore.Bucket(d.Uint()),
 		},
-		Retries: RetryAges{Floor: kv.Revision(d.Uint()), Oldest: kv.Revision(d.Uint())},
+		Retries:  RetryAges{Floor: kv.Revision(d.Uint()), Oldest: kv.Revision(d.Uint())},
+		Pending:  PendingAges{Lock: kv.Revision(d.Uint()), Decision: kv.Revision(d.Uint())},
+		Erasures: decodeErasures(&d), Newest: kv.Revision(d.Uint()),
 	}
 	return s, d.Finish()
 }

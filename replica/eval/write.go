@@ -15,9 +15,15 @@ type Result struct {
 	Number   int64
 }
 
+// Written is a version that a key has been given.
+type Written struct {
+	Key string
+	rangestore.Version
+}
+
 // write applies each write on its own: one that fails changes nothing and
 // spares the others.
-func (m *Machine) write(batch *rangestore.Batch, c *Command, index uint64) []Result {
+func (m *Machine) write(batch *rangestore.Batch, c *Command) []Result {
 	if len(c.Writes) == 0 {
 		return nil
 	}
@@ -29,6 +35,10 @@ func (m *Machine) write(batch *rangestore.Batch, c *Command, index uint64) []Res
 			results[i] = Result{Code: kv.Redirect}
 			continue
 		}
+		if w.Repeatable() {
+			results[i] = m.evaluate(batch, w, revision)
+			continue
+		}
 		earlier, repeated := retries.find(w.Origin)
 		switch {
 		case repeated:
@@ -36,73 +46,97 @@ func (m *Machine) write(batch *rangestore.Batch, c *Command, index uint64) []Res
 		case w.Origin.Known < ages.Floor || retries.acknowledged(w.Origin):
 			results[i] = Result{Code: kv.Forgotten, Revision: revision}
 		default:
-			results[i] = m.evaluate(batch, w, revision)
-			retries.add(w.Origin, c.Stamp, results[i])
-			if ages.Oldest == 0 {
-				ages.Oldest = c.Stamp
+			if results[i] = m.evaluate(batch, w, revision); results[i].Code != kv.Locked {
+				retries.add(w.Origin, c.Stamp, results[i])
+				ages.Oldest = oldest(ages.Oldest, c.Stamp)
 			}
 		}
 	}
-	retries.save(batch)
-	if len(m.caught) > 0 {
-		m.logCaught(batch, index, false)
+	if retries.save(batch); m.pending != nil && m.pending.changed {
+		m.state.Pending = m.pending.ages()
 	}
 	return results
 }
 
 func (m *Machine) evaluate(batch *rangestore.Batch, w *kv.Request, revision kv.Revision) Result {
-	if !w.Op.IsWrite() {
+	switch {
+	case !w.Op.IsWrite():
 		return Result{Code: kv.Invalid}
+	case !w.Op.IsPlainWrite():
+		return m.transact(batch, w, revision)
 	}
-	old := batch.Get(w.Key)
-	var current kv.Revision
-	if old.Live() {
-		current = old.Revision
+	step := kv.Step{Op: w.Op, Key: w.Key, Value: w.Value, Delta: w.Delta}
+	// The ages may not show a lock that this entry took, but then the table is loaded.
+	if (m.pending != nil || m.state.Pending.Lock != 0) && m.obstructs(batch, step) {
+		return Result{Code: kv.Locked}
 	}
-	if w.Flags&kv.IfRevision != 0 && w.Revision != current || w.Flags&kv.IfPresent != 0 && current == 0 {
-		return Result{Code: kv.ConditionFailed, Revision: current}
+	old := m.current(batch, w.Key, revision)
+	result, row := Result{Revision: revision}, rowOf(old)
+	if !w.Flags.Holds(w.Revision, row.Revision) {
+		return Result{Code: kv.ConditionFailed, Revision: row.Revision}
 	}
-	result := Result{Revision: revision}
-	version := rangestore.Version{Revision: revision}
-	switch w.Op {
-	case kv.OpDelete:
-		if !old.Live() {
+	if w.Op == kv.OpIncr {
+		if result.Number, result.Code = kv.Increment(row, w.Delta); result.Code != kv.OK {
 			return result
 		}
-		version.Deleted = true
-	case kv.OpIncr:
-		if result.Number, result.Code = increment(old, w.Delta); result.Code != kv.OK {
-			return result
-		}
-		version.Value = strconv.AppendInt(nil, result.Number, 10)
-	default:
-		version.Value = w.Value
+		step.Value = strconv.AppendInt(nil, result.Number, 10)
 	}
-	if old.Revision != 0 {
-		m.state.History.add(revision)
-	}
-	m.account(w.Key, old, version)
-	batch.Replace(w.Key, old, version)
+	m.put(batch, &step, old, revision)
 	return result
 }
 
-// increment returns the counter's new value or, with Overflow, its old one.
-func increment(counter rangestore.Version, delta int64) (int64, kv.Code) {
-	var n int64
-	if counter.Live() {
-		const longest = len("-9223372036854775808")
-		if len(counter.Value) > longest {
-			return 0, kv.NotCounter
-		}
-		var err error
-		if n, err = strconv.ParseInt(string(counter.Value), 10, 64); err != nil {
-			return 0, kv.NotCounter
-		}
+func (m *Machine) obstructs(batch *rangestore.Batch, step kv.Step) bool {
+	pending := m.pendingTable(batch)
+	return len(pending.records) > 0 && pending.obstructs(&step, kv.TxnID{})
+}
+
+func rowOf(version rangestore.Version) kv.Row {
+	if !version.Live() {
+		return kv.Row{}
 	}
-	if sum := n + delta; (sum > n) == (delta > 0) {
-		return sum, kv.OK
+	return kv.Row{Value: version.Value, Revision: version.Revision}
+}
+
+// current returns the version that a write at a revision replaces. If an earlier
+// erasure has hidden the key, it first makes that delete.
+func (m *Machine) current(batch *rangestore.Batch, key string, revision kv.Revision) rangestore.Version {
+	old := batch.Get(key)
+	if masked := m.state.Erasures.Mask(key, old, 0); masked.Revision != old.Revision && masked.Revision != revision {
+		m.store(batch, key, old, masked)
+		return masked
 	}
-	return n, kv.Overflow
+	return old
+}
+
+// put makes one of the effects that a kv.Evaluation describes.
+func (m *Machine) put(batch *rangestore.Batch, effect *kv.Step, old rangestore.Version, revision kv.Revision) {
+	version := rangestore.Version{Revision: revision, Value: effect.Value}
+	switch {
+	case effect.Op == kv.OpDelete && !old.Live():
+		return
+	case effect.Op == kv.OpDelete:
+		version = rangestore.Version{Revision: revision, Deleted: true}
+	case effect.Op == kv.OpIncr:
+		version.Expires = old.Expires
+	case effect.Delta > 0:
+		// Revisions can fall behind time while the oracle waits for its ceiling.
+		version.Expires = max(revision, m.entry.Time) + kv.Revision(effect.Delta)
+	}
+	m.store(batch, effect.Key, old, version)
+}
+
+// store is the one way in which a user's row changes. A version at the old one's revision only changes its lock.
+func (m *Machine) store(batch *rangestore.Batch, key string, old, version rangestore.Version) {
+	m.account(key, old, version)
+	if batch.Replace(key, old, version); version.Revision == old.Revision {
+		return
+	}
+	if m.state.Newest = max(m.state.Newest, version.Revision); old.Revision != 0 {
+		m.state.History.add(version.Revision)
+	}
+	if m.applied.Watched || version.Expires != 0 {
+		m.applied.Written = append(m.applied.Written, Written{key, version})
+	}
 }
 
 func (m *Machine) writeSystem(batch *rangestore.Batch, c *Command, revision kv.Revision) {
@@ -128,5 +162,9 @@ func usageOf(keyBytes int, version rangestore.Version) kv.Usage {
 	if !version.Live() {
 		return kv.Usage{}
 	}
-	return kv.UsageOf(keyBytes, len(version.Value))
+	usage := kv.UsageOf(keyBytes, len(version.Value))
+	if version.Expires != 0 {
+		usage.Expiring = 1
+	}
+	return usage
 }

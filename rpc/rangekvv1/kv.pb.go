@@ -9,6 +9,7 @@ package rangekvv1
 import (
 	protoreflect "google.golang.org/protobuf/reflect/protoreflect"
 	protoimpl "google.golang.org/protobuf/runtime/protoimpl"
+	durationpb "google.golang.org/protobuf/types/known/durationpb"
 	reflect "reflect"
 	sync "sync"
 	unsafe "unsafe"
@@ -309,9 +310,13 @@ type PutRequest struct {
 	// An empty value is a value.
 	Value []byte `protobuf:"bytes,3,opt,name=value,proto3" json:"value,omitempty"`
 	// Unset for a write that always applies.
-	Condition     *Condition `protobuf:"bytes,4,opt,name=condition,proto3" json:"condition,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
+	Condition *Condition `protobuf:"bytes,4,opt,name=condition,proto3" json:"condition,omitempty"`
+	// How long until the key expires, from 1 ms to ten years. Unset for never.
+	Ttl *durationpb.Duration `protobuf:"bytes,5,opt,name=ttl,proto3" json:"ttl,omitempty"`
+	// Repeats of a request with the same key, within ten minutes, apply once.
+	IdempotencyKey string `protobuf:"bytes,6,opt,name=idempotency_key,json=idempotencyKey,proto3" json:"idempotency_key,omitempty"`
+	unknownFields  protoimpl.UnknownFields
+	sizeCache      protoimpl.SizeCache
 }
 
 func (x *PutRequest) Reset() {
@@ -372,6 +377,20 @@ func (x *PutRequest) GetCondition() *Condition {
 	return nil
 }
 
+func (x *PutRequest) GetTtl() *durationpb.Duration {
+	if x != nil {
+		return x.Ttl
+	}
+	return nil
+}
+
+func (x *PutRequest) GetIdempotencyKey() string {
+	if x != nil {
+		return x.IdempotencyKey
+	}
+	return ""
+}
+
 type PutResponse struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// The revision of the write.
@@ -423,9 +442,11 @@ type DeleteRequest struct {
 	Keyspace string `protobuf:"bytes,1,opt,name=keyspace,proto3" json:"keyspace,omitempty"`
 	Key      []byte `protobuf:"bytes,2,opt,name=key,proto3" json:"key,omitempty"`
 	// Unset for a delete that always applies.
-	Condition     *Condition `protobuf:"bytes,3,opt,name=condition,proto3" json:"condition,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
+	Condition *Condition `protobuf:"bytes,3,opt,name=condition,proto3" json:"condition,omitempty"`
+	// Repeats of a request with the same key, within ten minutes, apply once.
+	IdempotencyKey string `protobuf:"bytes,4,opt,name=idempotency_key,json=idempotencyKey,proto3" json:"idempotency_key,omitempty"`
+	unknownFields  protoimpl.UnknownFields
+	sizeCache      protoimpl.SizeCache
 }
 
 func (x *DeleteRequest) Reset() {
@@ -479,6 +500,13 @@ func (x *DeleteRequest) GetCondition() *Condition {
 	return nil
 }
 
+func (x *DeleteRequest) GetIdempotencyKey() string {
+	if x != nil {
+		return x.IdempotencyKey
+	}
+	return ""
+}
+
 type DeleteResponse struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// The revision of the delete.
@@ -530,9 +558,11 @@ type IncrRequest struct {
 	Keyspace string `protobuf:"bytes,1,opt,name=keyspace,proto3" json:"keyspace,omitempty"`
 	Key      []byte `protobuf:"bytes,2,opt,name=key,proto3" json:"key,omitempty"`
 	// How much to add, which may be negative. Unset means 1.
-	By            *int64 `protobuf:"varint,3,opt,name=by,proto3,oneof" json:"by,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
+	By *int64 `protobuf:"varint,3,opt,name=by,proto3,oneof" json:"by,omitempty"`
+	// Repeats of a request with the same key, within ten minutes, apply once.
+	IdempotencyKey string `protobuf:"bytes,4,opt,name=idempotency_key,json=idempotencyKey,proto3" json:"idempotency_key,omitempty"`
+	unknownFields  protoimpl.UnknownFields
+	sizeCache      protoimpl.SizeCache
 }
 
 func (x *IncrRequest) Reset() {
@@ -584,6 +614,13 @@ func (x *IncrRequest) GetBy() int64 {
 		return *x.By
 	}
 	return 0
+}
+
+func (x *IncrRequest) GetIdempotencyKey() string {
+	if x != nil {
+		return x.IdempotencyKey
+	}
+	return ""
 }
 
 type IncrResponse struct {
@@ -658,7 +695,10 @@ type ScanRequest struct {
 	// Leave the values out.
 	KeysOnly bool `protobuf:"varint,7,opt,name=keys_only,json=keysOnly,proto3" json:"keys_only,omitempty"`
 	// A past revision to read at, within the history kept. Zero reads the newest state.
-	At            uint64 `protobuf:"varint,8,opt,name=at,proto3" json:"at,omitempty"`
+	At uint64 `protobuf:"varint,8,opt,name=at,proto3" json:"at,omitempty"`
+	// Keys that are alike up to the first of these after the prefix become one
+	// record, whose key ends with it, and whose revision is zero.
+	Delimiter     []byte `protobuf:"bytes,9,opt,name=delimiter,proto3" json:"delimiter,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -749,6 +789,13 @@ func (x *ScanRequest) GetAt() uint64 {
 	return 0
 }
 
+func (x *ScanRequest) GetDelimiter() []byte {
+	if x != nil {
+		return x.Delimiter
+	}
+	return nil
+}
+
 // ScanResponse is up to 1 MiB of records, or one larger record. A scan that
 // finds nothing sends one response, with no records.
 type ScanResponse struct {
@@ -805,12 +852,605 @@ func (x *ScanResponse) GetRevision() uint64 {
 	return 0
 }
 
+type TxnRequest struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// For whatever names none of its own. Empty means "default".
+	Keyspace   string       `protobuf:"bytes,1,opt,name=keyspace,proto3" json:"keyspace,omitempty"`
+	Checks     []*Check     `protobuf:"bytes,2,rep,name=checks,proto3" json:"checks,omitempty"`
+	Operations []*Operation `protobuf:"bytes,3,rep,name=operations,proto3" json:"operations,omitempty"`
+	// Repeats of a request with the same key, within ten minutes, apply once.
+	IdempotencyKey string `protobuf:"bytes,4,opt,name=idempotency_key,json=idempotencyKey,proto3" json:"idempotency_key,omitempty"`
+	unknownFields  protoimpl.UnknownFields
+	sizeCache      protoimpl.SizeCache
+}
+
+func (x *TxnRequest) Reset() {
+	*x = TxnRequest{}
+	mi := &file_rangekvv1_kv_proto_msgTypes[12]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *TxnRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*TxnRequest) ProtoMessage() {}
+
+func (x *TxnRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_rangekvv1_kv_proto_msgTypes[12]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use TxnRequest.ProtoReflect.Descriptor instead.
+func (*TxnRequest) Descriptor() ([]byte, []int) {
+	return file_rangekvv1_kv_proto_rawDescGZIP(), []int{12}
+}
+
+func (x *TxnRequest) GetKeyspace() string {
+	if x != nil {
+		return x.Keyspace
+	}
+	return ""
+}
+
+func (x *TxnRequest) GetChecks() []*Check {
+	if x != nil {
+		return x.Checks
+	}
+	return nil
+}
+
+func (x *TxnRequest) GetOperations() []*Operation {
+	if x != nil {
+		return x.Operations
+	}
+	return nil
+}
+
+func (x *TxnRequest) GetIdempotencyKey() string {
+	if x != nil {
+		return x.IdempotencyKey
+	}
+	return ""
+}
+
+// Check is a condition on a key, as it was before the transaction.
+type Check struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Keyspace      string                 `protobuf:"bytes,1,opt,name=keyspace,proto3" json:"keyspace,omitempty"`
+	Key           []byte                 `protobuf:"bytes,2,opt,name=key,proto3" json:"key,omitempty"`
+	Condition     *Condition             `protobuf:"bytes,3,opt,name=condition,proto3" json:"condition,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Check) Reset() {
+	*x = Check{}
+	mi := &file_rangekvv1_kv_proto_msgTypes[13]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Check) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Check) ProtoMessage() {}
+
+func (x *Check) ProtoReflect() protoreflect.Message {
+	mi := &file_rangekvv1_kv_proto_msgTypes[13]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Check.ProtoReflect.Descriptor instead.
+func (*Check) Descriptor() ([]byte, []int) {
+	return file_rangekvv1_kv_proto_rawDescGZIP(), []int{13}
+}
+
+func (x *Check) GetKeyspace() string {
+	if x != nil {
+		return x.Keyspace
+	}
+	return ""
+}
+
+func (x *Check) GetKey() []byte {
+	if x != nil {
+		return x.Key
+	}
+	return nil
+}
+
+func (x *Check) GetCondition() *Condition {
+	if x != nil {
+		return x.Condition
+	}
+	return nil
+}
+
+// Operation is one step of a transaction. Its request may have no condition,
+// idempotency key or revision to read at.
+type Operation struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Types that are valid to be assigned to Kind:
+	//
+	//	*Operation_Get
+	//	*Operation_Put
+	//	*Operation_Delete
+	//	*Operation_Incr
+	//	*Operation_DeleteSpan
+	Kind          isOperation_Kind `protobuf_oneof:"kind"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Operation) Reset() {
+	*x = Operation{}
+	mi := &file_rangekvv1_kv_proto_msgTypes[14]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Operation) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Operation) ProtoMessage() {}
+
+func (x *Operation) ProtoReflect() protoreflect.Message {
+	mi := &file_rangekvv1_kv_proto_msgTypes[14]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Operation.ProtoReflect.Descriptor instead.
+func (*Operation) Descriptor() ([]byte, []int) {
+	return file_rangekvv1_kv_proto_rawDescGZIP(), []int{14}
+}
+
+func (x *Operation) GetKind() isOperation_Kind {
+	if x != nil {
+		return x.Kind
+	}
+	return nil
+}
+
+func (x *Operation) GetGet() *GetRequest {
+	if x != nil {
+		if x, ok := x.Kind.(*Operation_Get); ok {
+			return x.Get
+		}
+	}
+	return nil
+}
+
+func (x *Operation) GetPut() *PutRequest {
+	if x != nil {
+		if x, ok := x.Kind.(*Operation_Put); ok {
+			return x.Put
+		}
+	}
+	return nil
+}
+
+func (x *Operation) GetDelete() *DeleteRequest {
+	if x != nil {
+		if x, ok := x.Kind.(*Operation_Delete); ok {
+			return x.Delete
+		}
+	}
+	return nil
+}
+
+func (x *Operation) GetIncr() *IncrRequest {
+	if x != nil {
+		if x, ok := x.Kind.(*Operation_Incr); ok {
+			return x.Incr
+		}
+	}
+	return nil
+}
+
+func (x *Operation) GetDeleteSpan() *DeleteSpan {
+	if x != nil {
+		if x, ok := x.Kind.(*Operation_DeleteSpan); ok {
+			return x.DeleteSpan
+		}
+	}
+	return nil
+}
+
+type isOperation_Kind interface {
+	isOperation_Kind()
+}
+
+type Operation_Get struct {
+	Get *GetRequest `protobuf:"bytes,1,opt,name=get,proto3,oneof"`
+}
+
+type Operation_Put struct {
+	Put *PutRequest `protobuf:"bytes,2,opt,name=put,proto3,oneof"`
+}
+
+type Operation_Delete struct {
+	Delete *DeleteRequest `protobuf:"bytes,3,opt,name=delete,proto3,oneof"`
+}
+
+type Operation_Incr struct {
+	Incr *IncrRequest `protobuf:"bytes,4,opt,name=incr,proto3,oneof"`
+}
+
+type Operation_DeleteSpan struct {
+	DeleteSpan *DeleteSpan `protobuf:"bytes,5,opt,name=delete_span,json=deleteSpan,proto3,oneof"`
+}
+
+func (*Operation_Get) isOperation_Kind() {}
+
+func (*Operation_Put) isOperation_Kind() {}
+
+func (*Operation_Delete) isOperation_Kind() {}
+
+func (*Operation_Incr) isOperation_Kind() {}
+
+func (*Operation_DeleteSpan) isOperation_Kind() {}
+
+// DeleteSpan removes the keys that satisfy all of prefix, start and end.
+type DeleteSpan struct {
+	state    protoimpl.MessageState `protogen:"open.v1"`
+	Keyspace string                 `protobuf:"bytes,1,opt,name=keyspace,proto3" json:"keyspace,omitempty"`
+	Prefix   []byte                 `protobuf:"bytes,2,opt,name=prefix,proto3" json:"prefix,omitempty"`
+	Start    []byte                 `protobuf:"bytes,3,opt,name=start,proto3" json:"start,omitempty"`
+	End      []byte                 `protobuf:"bytes,4,opt,name=end,proto3" json:"end,omitempty"`
+	// Must be true unless there is a prefix, or both a start and an end.
+	Unbounded     bool `protobuf:"varint,5,opt,name=unbounded,proto3" json:"unbounded,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *DeleteSpan) Reset() {
+	*x = DeleteSpan{}
+	mi := &file_rangekvv1_kv_proto_msgTypes[15]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *DeleteSpan) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*DeleteSpan) ProtoMessage() {}
+
+func (x *DeleteSpan) ProtoReflect() protoreflect.Message {
+	mi := &file_rangekvv1_kv_proto_msgTypes[15]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use DeleteSpan.ProtoReflect.Descriptor instead.
+func (*DeleteSpan) Descriptor() ([]byte, []int) {
+	return file_rangekvv1_kv_proto_rawDescGZIP(), []int{15}
+}
+
+func (x *DeleteSpan) GetKeyspace() string {
+	if x != nil {
+		return x.Keyspace
+	}
+	return ""
+}
+
+func (x *DeleteSpan) GetPrefix() []byte {
+	if x != nil {
+		return x.Prefix
+	}
+	return nil
+}
+
+func (x *DeleteSpan) GetStart() []byte {
+	if x != nil {
+		return x.Start
+	}
+	return nil
+}
+
+func (x *DeleteSpan) GetEnd() []byte {
+	if x != nil {
+		return x.End
+	}
+	return nil
+}
+
+func (x *DeleteSpan) GetUnbounded() bool {
+	if x != nil {
+		return x.Unbounded
+	}
+	return false
+}
+
+type TxnResponse struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The revision of the writes or, if there are none, of the snapshot.
+	Revision uint64 `protobuf:"varint,1,opt,name=revision,proto3" json:"revision,omitempty"`
+	// One for each operation: what a get found, or what an increment left. That
+	// of a key which does not exist has revision zero.
+	Results       []*Record `protobuf:"bytes,2,rep,name=results,proto3" json:"results,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *TxnResponse) Reset() {
+	*x = TxnResponse{}
+	mi := &file_rangekvv1_kv_proto_msgTypes[16]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *TxnResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*TxnResponse) ProtoMessage() {}
+
+func (x *TxnResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_rangekvv1_kv_proto_msgTypes[16]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use TxnResponse.ProtoReflect.Descriptor instead.
+func (*TxnResponse) Descriptor() ([]byte, []int) {
+	return file_rangekvv1_kv_proto_rawDescGZIP(), []int{16}
+}
+
+func (x *TxnResponse) GetRevision() uint64 {
+	if x != nil {
+		return x.Revision
+	}
+	return 0
+}
+
+func (x *TxnResponse) GetResults() []*Record {
+	if x != nil {
+		return x.Results
+	}
+	return nil
+}
+
+// WatchRequest selects the keys that satisfy all of prefix, start and end.
+type WatchRequest struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Empty means "default".
+	Keyspace string `protobuf:"bytes,1,opt,name=keyspace,proto3" json:"keyspace,omitempty"`
+	Prefix   []byte `protobuf:"bytes,2,opt,name=prefix,proto3" json:"prefix,omitempty"`
+	Start    []byte `protobuf:"bytes,3,opt,name=start,proto3" json:"start,omitempty"`
+	End      []byte `protobuf:"bytes,4,opt,name=end,proto3" json:"end,omitempty"`
+	// Begin with the changes that follow this revision. Zero begins now.
+	After         uint64 `protobuf:"varint,5,opt,name=after,proto3" json:"after,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *WatchRequest) Reset() {
+	*x = WatchRequest{}
+	mi := &file_rangekvv1_kv_proto_msgTypes[17]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *WatchRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*WatchRequest) ProtoMessage() {}
+
+func (x *WatchRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_rangekvv1_kv_proto_msgTypes[17]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use WatchRequest.ProtoReflect.Descriptor instead.
+func (*WatchRequest) Descriptor() ([]byte, []int) {
+	return file_rangekvv1_kv_proto_rawDescGZIP(), []int{17}
+}
+
+func (x *WatchRequest) GetKeyspace() string {
+	if x != nil {
+		return x.Keyspace
+	}
+	return ""
+}
+
+func (x *WatchRequest) GetPrefix() []byte {
+	if x != nil {
+		return x.Prefix
+	}
+	return nil
+}
+
+func (x *WatchRequest) GetStart() []byte {
+	if x != nil {
+		return x.Start
+	}
+	return nil
+}
+
+func (x *WatchRequest) GetEnd() []byte {
+	if x != nil {
+		return x.End
+	}
+	return nil
+}
+
+func (x *WatchRequest) GetAfter() uint64 {
+	if x != nil {
+		return x.After
+	}
+	return 0
+}
+
+// Event is a put or a delete. An expiry is a delete.
+type Event struct {
+	state   protoimpl.MessageState `protogen:"open.v1"`
+	Record  *Record                `protobuf:"bytes,1,opt,name=record,proto3" json:"record,omitempty"`
+	Deleted bool                   `protobuf:"varint,2,opt,name=deleted,proto3" json:"deleted,omitempty"`
+	// The next event is of the same transaction.
+	More          bool `protobuf:"varint,3,opt,name=more,proto3" json:"more,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Event) Reset() {
+	*x = Event{}
+	mi := &file_rangekvv1_kv_proto_msgTypes[18]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Event) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Event) ProtoMessage() {}
+
+func (x *Event) ProtoReflect() protoreflect.Message {
+	mi := &file_rangekvv1_kv_proto_msgTypes[18]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Event.ProtoReflect.Descriptor instead.
+func (*Event) Descriptor() ([]byte, []int) {
+	return file_rangekvv1_kv_proto_rawDescGZIP(), []int{18}
+}
+
+func (x *Event) GetRecord() *Record {
+	if x != nil {
+		return x.Record
+	}
+	return nil
+}
+
+func (x *Event) GetDeleted() bool {
+	if x != nil {
+		return x.Deleted
+	}
+	return false
+}
+
+func (x *Event) GetMore() bool {
+	if x != nil {
+		return x.More
+	}
+	return false
+}
+
+// WatchResponse is up to 1 MiB of events, or one larger event. An idle watch
+// sends one with no events when it begins, and about every second.
+type WatchResponse struct {
+	state  protoimpl.MessageState `protogen:"open.v1"`
+	Events []*Event               `protobuf:"bytes,1,rep,name=events,proto3" json:"events,omitempty"`
+	// Unless zero, all changes up to this revision have now been sent. Pass it
+	// as `after` to resume.
+	Through       uint64 `protobuf:"varint,2,opt,name=through,proto3" json:"through,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *WatchResponse) Reset() {
+	*x = WatchResponse{}
+	mi := &file_rangekvv1_kv_proto_msgTypes[19]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *WatchResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*WatchResponse) ProtoMessage() {}
+
+func (x *WatchResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_rangekvv1_kv_proto_msgTypes[19]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use WatchResponse.ProtoReflect.Descriptor instead.
+func (*WatchResponse) Descriptor() ([]byte, []int) {
+	return file_rangekvv1_kv_proto_rawDescGZIP(), []int{19}
+}
+
+func (x *WatchResponse) GetEvents() []*Event {
+	if x != nil {
+		return x.Events
+	}
+	return nil
+}
+
+func (x *WatchResponse) GetThrough() uint64 {
+	if x != nil {
+		return x.Through
+	}
+	return 0
+}
+
 var File_rangekvv1_kv_proto protoreflect.FileDescriptor
 
 const file_rangekvv1_kv_proto_rawDesc = "" +
 	"\n" +
 	"\x12rangekvv1/kv.proto\x12\n" +
-	"rangekv.v1\"L\n" +
+	"rangekv.v1\x1a\x1egoogle/protobuf/duration.proto\"L\n" +
 	"\x06Record\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\fR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\fR\x05value\x12\x1a\n" +
@@ -827,29 +1467,33 @@ const file_rangekvv1_kv_proto_rawDesc = "" +
 	"\x02at\x18\x03 \x01(\x04R\x02at\"?\n" +
 	"\vGetResponse\x12\x14\n" +
 	"\x05value\x18\x01 \x01(\fR\x05value\x12\x1a\n" +
-	"\brevision\x18\x02 \x01(\x04R\brevision\"\x85\x01\n" +
+	"\brevision\x18\x02 \x01(\x04R\brevision\"\xdb\x01\n" +
 	"\n" +
 	"PutRequest\x12\x1a\n" +
 	"\bkeyspace\x18\x01 \x01(\tR\bkeyspace\x12\x10\n" +
 	"\x03key\x18\x02 \x01(\fR\x03key\x12\x14\n" +
 	"\x05value\x18\x03 \x01(\fR\x05value\x123\n" +
-	"\tcondition\x18\x04 \x01(\v2\x15.rangekv.v1.ConditionR\tcondition\")\n" +
+	"\tcondition\x18\x04 \x01(\v2\x15.rangekv.v1.ConditionR\tcondition\x12+\n" +
+	"\x03ttl\x18\x05 \x01(\v2\x19.google.protobuf.DurationR\x03ttl\x12'\n" +
+	"\x0fidempotency_key\x18\x06 \x01(\tR\x0eidempotencyKey\")\n" +
 	"\vPutResponse\x12\x1a\n" +
-	"\brevision\x18\x01 \x01(\x04R\brevision\"r\n" +
+	"\brevision\x18\x01 \x01(\x04R\brevision\"\x9b\x01\n" +
 	"\rDeleteRequest\x12\x1a\n" +
 	"\bkeyspace\x18\x01 \x01(\tR\bkeyspace\x12\x10\n" +
 	"\x03key\x18\x02 \x01(\fR\x03key\x123\n" +
-	"\tcondition\x18\x03 \x01(\v2\x15.rangekv.v1.ConditionR\tcondition\",\n" +
+	"\tcondition\x18\x03 \x01(\v2\x15.rangekv.v1.ConditionR\tcondition\x12'\n" +
+	"\x0fidempotency_key\x18\x04 \x01(\tR\x0eidempotencyKey\",\n" +
 	"\x0eDeleteResponse\x12\x1a\n" +
-	"\brevision\x18\x01 \x01(\x04R\brevision\"W\n" +
+	"\brevision\x18\x01 \x01(\x04R\brevision\"\x80\x01\n" +
 	"\vIncrRequest\x12\x1a\n" +
 	"\bkeyspace\x18\x01 \x01(\tR\bkeyspace\x12\x10\n" +
 	"\x03key\x18\x02 \x01(\fR\x03key\x12\x13\n" +
-	"\x02by\x18\x03 \x01(\x03H\x00R\x02by\x88\x01\x01B\x05\n" +
+	"\x02by\x18\x03 \x01(\x03H\x00R\x02by\x88\x01\x01\x12'\n" +
+	"\x0fidempotency_key\x18\x04 \x01(\tR\x0eidempotencyKeyB\x05\n" +
 	"\x03_by\"@\n" +
 	"\fIncrResponse\x12\x14\n" +
 	"\x05value\x18\x01 \x01(\x03R\x05value\x12\x1a\n" +
-	"\brevision\x18\x02 \x01(\x04R\brevision\"\xc6\x01\n" +
+	"\brevision\x18\x02 \x01(\x04R\brevision\"\xe4\x01\n" +
 	"\vScanRequest\x12\x1a\n" +
 	"\bkeyspace\x18\x01 \x01(\tR\bkeyspace\x12\x16\n" +
 	"\x06prefix\x18\x02 \x01(\fR\x06prefix\x12\x14\n" +
@@ -858,16 +1502,62 @@ const file_rangekvv1_kv_proto_rawDesc = "" +
 	"\x05limit\x18\x05 \x01(\x03R\x05limit\x12\x18\n" +
 	"\areverse\x18\x06 \x01(\bR\areverse\x12\x1b\n" +
 	"\tkeys_only\x18\a \x01(\bR\bkeysOnly\x12\x0e\n" +
-	"\x02at\x18\b \x01(\x04R\x02at\"X\n" +
+	"\x02at\x18\b \x01(\x04R\x02at\x12\x1c\n" +
+	"\tdelimiter\x18\t \x01(\fR\tdelimiter\"X\n" +
 	"\fScanResponse\x12,\n" +
 	"\arecords\x18\x01 \x03(\v2\x12.rangekv.v1.RecordR\arecords\x12\x1a\n" +
-	"\brevision\x18\x02 \x01(\x04R\brevision2\xad\x02\n" +
+	"\brevision\x18\x02 \x01(\x04R\brevision\"\xb3\x01\n" +
+	"\n" +
+	"TxnRequest\x12\x1a\n" +
+	"\bkeyspace\x18\x01 \x01(\tR\bkeyspace\x12)\n" +
+	"\x06checks\x18\x02 \x03(\v2\x11.rangekv.v1.CheckR\x06checks\x125\n" +
+	"\n" +
+	"operations\x18\x03 \x03(\v2\x15.rangekv.v1.OperationR\n" +
+	"operations\x12'\n" +
+	"\x0fidempotency_key\x18\x04 \x01(\tR\x0eidempotencyKey\"j\n" +
+	"\x05Check\x12\x1a\n" +
+	"\bkeyspace\x18\x01 \x01(\tR\bkeyspace\x12\x10\n" +
+	"\x03key\x18\x02 \x01(\fR\x03key\x123\n" +
+	"\tcondition\x18\x03 \x01(\v2\x15.rangekv.v1.ConditionR\tcondition\"\x8a\x02\n" +
+	"\tOperation\x12*\n" +
+	"\x03get\x18\x01 \x01(\v2\x16.rangekv.v1.GetRequestH\x00R\x03get\x12*\n" +
+	"\x03put\x18\x02 \x01(\v2\x16.rangekv.v1.PutRequestH\x00R\x03put\x123\n" +
+	"\x06delete\x18\x03 \x01(\v2\x19.rangekv.v1.DeleteRequestH\x00R\x06delete\x12-\n" +
+	"\x04incr\x18\x04 \x01(\v2\x17.rangekv.v1.IncrRequestH\x00R\x04incr\x129\n" +
+	"\vdelete_span\x18\x05 \x01(\v2\x16.rangekv.v1.DeleteSpanH\x00R\n" +
+	"deleteSpanB\x06\n" +
+	"\x04kind\"\x86\x01\n" +
+	"\n" +
+	"DeleteSpan\x12\x1a\n" +
+	"\bkeyspace\x18\x01 \x01(\tR\bkeyspace\x12\x16\n" +
+	"\x06prefix\x18\x02 \x01(\fR\x06prefix\x12\x14\n" +
+	"\x05start\x18\x03 \x01(\fR\x05start\x12\x10\n" +
+	"\x03end\x18\x04 \x01(\fR\x03end\x12\x1c\n" +
+	"\tunbounded\x18\x05 \x01(\bR\tunbounded\"W\n" +
+	"\vTxnResponse\x12\x1a\n" +
+	"\brevision\x18\x01 \x01(\x04R\brevision\x12,\n" +
+	"\aresults\x18\x02 \x03(\v2\x12.rangekv.v1.RecordR\aresults\"\x80\x01\n" +
+	"\fWatchRequest\x12\x1a\n" +
+	"\bkeyspace\x18\x01 \x01(\tR\bkeyspace\x12\x16\n" +
+	"\x06prefix\x18\x02 \x01(\fR\x06prefix\x12\x14\n" +
+	"\x05start\x18\x03 \x01(\fR\x05start\x12\x10\n" +
+	"\x03end\x18\x04 \x01(\fR\x03end\x12\x14\n" +
+	"\x05after\x18\x05 \x01(\x04R\x05after\"a\n" +
+	"\x05Event\x12*\n" +
+	"\x06record\x18\x01 \x01(\v2\x12.rangekv.v1.RecordR\x06record\x12\x18\n" +
+	"\adeleted\x18\x02 \x01(\bR\adeleted\x12\x12\n" +
+	"\x04more\x18\x03 \x01(\bR\x04more\"T\n" +
+	"\rWatchResponse\x12)\n" +
+	"\x06events\x18\x01 \x03(\v2\x11.rangekv.v1.EventR\x06events\x12\x18\n" +
+	"\athrough\x18\x02 \x01(\x04R\athrough2\xa5\x03\n" +
 	"\x02KV\x126\n" +
 	"\x03Get\x12\x16.rangekv.v1.GetRequest\x1a\x17.rangekv.v1.GetResponse\x126\n" +
 	"\x03Put\x12\x16.rangekv.v1.PutRequest\x1a\x17.rangekv.v1.PutResponse\x12?\n" +
 	"\x06Delete\x12\x19.rangekv.v1.DeleteRequest\x1a\x1a.rangekv.v1.DeleteResponse\x129\n" +
 	"\x04Incr\x12\x17.rangekv.v1.IncrRequest\x1a\x18.rangekv.v1.IncrResponse\x12;\n" +
-	"\x04Scan\x12\x17.rangekv.v1.ScanRequest\x1a\x18.rangekv.v1.ScanResponse0\x01B*Z(github.com/rangekv/rangekv/rpc/rangekvv1b\x06proto3"
+	"\x04Scan\x12\x17.rangekv.v1.ScanRequest\x1a\x18.rangekv.v1.ScanResponse0\x01\x126\n" +
+	"\x03Txn\x12\x16.rangekv.v1.TxnRequest\x1a\x17.rangekv.v1.TxnResponse\x12>\n" +
+	"\x05Watch\x12\x18.rangekv.v1.WatchRequest\x1a\x19.rangekv.v1.WatchResponse0\x01B*Z(github.com/rangekv/rangekv/rpc/rangekvv1b\x06proto3"
 
 var (
 	file_rangekvv1_kv_proto_rawDescOnce sync.Once
@@ -881,40 +1571,65 @@ func file_rangekvv1_kv_proto_rawDescGZIP() []byte {
 	return file_rangekvv1_kv_proto_rawDescData
 }
 
-var file_rangekvv1_kv_proto_msgTypes = make([]protoimpl.MessageInfo, 12)
+var file_rangekvv1_kv_proto_msgTypes = make([]protoimpl.MessageInfo, 20)
 var file_rangekvv1_kv_proto_goTypes = []any{
-	(*Record)(nil),         // 0: rangekv.v1.Record
-	(*Condition)(nil),      // 1: rangekv.v1.Condition
-	(*GetRequest)(nil),     // 2: rangekv.v1.GetRequest
-	(*GetResponse)(nil),    // 3: rangekv.v1.GetResponse
-	(*PutRequest)(nil),     // 4: rangekv.v1.PutRequest
-	(*PutResponse)(nil),    // 5: rangekv.v1.PutResponse
-	(*DeleteRequest)(nil),  // 6: rangekv.v1.DeleteRequest
-	(*DeleteResponse)(nil), // 7: rangekv.v1.DeleteResponse
-	(*IncrRequest)(nil),    // 8: rangekv.v1.IncrRequest
-	(*IncrResponse)(nil),   // 9: rangekv.v1.IncrResponse
-	(*ScanRequest)(nil),    // 10: rangekv.v1.ScanRequest
-	(*ScanResponse)(nil),   // 11: rangekv.v1.ScanResponse
+	(*Record)(nil),              // 0: rangekv.v1.Record
+	(*Condition)(nil),           // 1: rangekv.v1.Condition
+	(*GetRequest)(nil),          // 2: rangekv.v1.GetRequest
+	(*GetResponse)(nil),         // 3: rangekv.v1.GetResponse
+	(*PutRequest)(nil),          // 4: rangekv.v1.PutRequest
+	(*PutResponse)(nil),         // 5: rangekv.v1.PutResponse
+	(*DeleteRequest)(nil),       // 6: rangekv.v1.DeleteRequest
+	(*DeleteResponse)(nil),      // 7: rangekv.v1.DeleteResponse
+	(*IncrRequest)(nil),         // 8: rangekv.v1.IncrRequest
+	(*IncrResponse)(nil),        // 9: rangekv.v1.IncrResponse
+	(*ScanRequest)(nil),         // 10: rangekv.v1.ScanRequest
+	(*ScanResponse)(nil),        // 11: rangekv.v1.ScanResponse
+	(*TxnRequest)(nil),          // 12: rangekv.v1.TxnRequest
+	(*Check)(nil),               // 13: rangekv.v1.Check
+	(*Operation)(nil),           // 14: rangekv.v1.Operation
+	(*DeleteSpan)(nil),          // 15: rangekv.v1.DeleteSpan
+	(*TxnResponse)(nil),         // 16: rangekv.v1.TxnResponse
+	(*WatchRequest)(nil),        // 17: rangekv.v1.WatchRequest
+	(*Event)(nil),               // 18: rangekv.v1.Event
+	(*WatchResponse)(nil),       // 19: rangekv.v1.WatchResponse
+	(*durationpb.Duration)(nil), // 20: google.protobuf.Duration
 }
 var file_rangekvv1_kv_proto_depIdxs = []int32{
 	1,  // 0: rangekv.v1.PutRequest.condition:type_name -> rangekv.v1.Condition
-	1,  // 1: rangekv.v1.DeleteRequest.condition:type_name -> rangekv.v1.Condition
-	0,  // 2: rangekv.v1.ScanResponse.records:type_name -> rangekv.v1.Record
-	2,  // 3: rangekv.v1.KV.Get:input_type -> rangekv.v1.GetRequest
-	4,  // 4: rangekv.v1.KV.Put:input_type -> rangekv.v1.PutRequest
-	6,  // 5: rangekv.v1.KV.Delete:input_type -> rangekv.v1.DeleteRequest
-	8,  // 6: rangekv.v1.KV.Incr:input_type -> rangekv.v1.IncrRequest
-	10, // 7: rangekv.v1.KV.Scan:input_type -> rangekv.v1.ScanRequest
-	3,  // 8: rangekv.v1.KV.Get:output_type -> rangekv.v1.GetResponse
-	5,  // 9: rangekv.v1.KV.Put:output_type -> rangekv.v1.PutResponse
-	7,  // 10: rangekv.v1.KV.Delete:output_type -> rangekv.v1.DeleteResponse
-	9,  // 11: rangekv.v1.KV.Incr:output_type -> rangekv.v1.IncrResponse
-	11, // 12: rangekv.v1.KV.Scan:output_type -> rangekv.v1.ScanResponse
-	8,  // [8:13] is the sub-list for method output_type
-	3,  // [3:8] is the sub-list for method input_type
-	3,  // [3:3] is the sub-list for extension type_name
-	3,  // [3:3] is the sub-list for extension extendee
-	0,  // [0:3] is the sub-list for field type_name
+	20, // 1: rangekv.v1.PutRequest.ttl:type_name -> google.protobuf.Duration
+	1,  // 2: rangekv.v1.DeleteRequest.condition:type_name -> rangekv.v1.Condition
+	0,  // 3: rangekv.v1.ScanResponse.records:type_name -> rangekv.v1.Record
+	13, // 4: rangekv.v1.TxnRequest.checks:type_name -> rangekv.v1.Check
+	14, // 5: rangekv.v1.TxnRequest.operations:type_name -> rangekv.v1.Operation
+	1,  // 6: rangekv.v1.Check.condition:type_name -> rangekv.v1.Condition
+	2,  // 7: rangekv.v1.Operation.get:type_name -> rangekv.v1.GetRequest
+	4,  // 8: rangekv.v1.Operation.put:type_name -> rangekv.v1.PutRequest
+	6,  // 9: rangekv.v1.Operation.delete:type_name -> rangekv.v1.DeleteRequest
+	8,  // 10: rangekv.v1.Operation.incr:type_name -> rangekv.v1.IncrRequest
+	15, // 11: rangekv.v1.Operation.delete_span:type_name -> rangekv.v1.DeleteSpan
+	0,  // 12: rangekv.v1.TxnResponse.results:type_name -> rangekv.v1.Record
+	0,  // 13: rangekv.v1.Event.record:type_name -> rangekv.v1.Record
+	18, // 14: rangekv.v1.WatchResponse.events:type_name -> rangekv.v1.Event
+	2,  // 15: rangekv.v1.KV.Get:input_type -> rangekv.v1.GetRequest
+	4,  // 16: rangekv.v1.KV.Put:input_type -> rangekv.v1.PutRequest
+	6,  // 17: rangekv.v1.KV.Delete:input_type -> rangekv.v1.DeleteRequest
+	8,  // 18: rangekv.v1.KV.Incr:input_type -> rangekv.v1.IncrRequest
+	10, // 19: rangekv.v1.KV.Scan:input_type -> rangekv.v1.ScanRequest
+	12, // 20: rangekv.v1.KV.Txn:input_type -> rangekv.v1.TxnRequest
+	17, // 21: rangekv.v1.KV.Watch:input_type -> rangekv.v1.WatchRequest
+	3,  // 22: rangekv.v1.KV.Get:output_type -> rangekv.v1.GetResponse
+	5,  // 23: rangekv.v1.KV.Put:output_type -> rangekv.v1.PutResponse
+	7,  // 24: rangekv.v1.KV.Delete:output_type -> rangekv.v1.DeleteResponse
+	9,  // 25: rangekv.v1.KV.Incr:output_type -> rangekv.v1.IncrResponse
+	11, // 26: rangekv.v1.KV.Scan:output_type -> rangekv.v1.ScanResponse
+	16, // 27: rangekv.v1.KV.Txn:output_type -> rangekv.v1.TxnResponse
+	19, // 28: rangekv.v1.KV.Watch:output_type -> rangekv.v1.WatchResponse
+	22, // [22:29] is the sub-list for method output_type
+	15, // [15:22] is the sub-list for method input_type
+	15, // [15:15] is the sub-list for extension type_name
+	15, // [15:15] is the sub-list for extension extendee
+	0,  // [0:15] is the sub-list for field type_name
 }
 
 func init() { file_rangekvv1_kv_proto_init() }
@@ -928,13 +1643,20 @@ func file_rangekvv1_kv_proto_init() {
 		(*Condition_Present)(nil),
 	}
 	file_rangekvv1_kv_proto_msgTypes[8].OneofWrappers = []any{}
+	file_rangekvv1_kv_proto_msgTypes[14].OneofWrappers = []any{
+		(*Operation_Get)(nil),
+		(*Operation_Put)(nil),
+		(*Operation_Delete)(nil),
+		(*Operation_Incr)(nil),
+		(*Operation_DeleteSpan)(nil),
+	}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_rangekvv1_kv_proto_rawDesc), len(file_rangekvv1_kv_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   12,
+			NumMessages:   20,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

@@ -1,0 +1,143 @@
+package sim
+
+import (
+	"testing"
+	"time"
+
+	"github.com/rangekv/rangekv/internal/route"
+	"github.com/rangekv/rangekv/internal/txn"
+	"github.com/rangekv/rangekv/internal/watch"
+	"github.com/rangekv/rangekv/kv"
+)
+
+// homeKey is in a range before that of key, once stageTwoRanges has split them.
+const homeKey = "apple"
+
+func stageTwoRanges(t *testing.T, settings ...string) (*Cluster, *Client) {
+	t.Helper()
+	c, client := stage(t, 2, settings...)
+	client.Split("m")
+	client.Put(homeKey, "old")
+	client.Get(key)
+	return c, client
+}
+
+func putStep(key, value string) kv.Step {
+	return kv.Step{Op: kv.OpPut, Key: Key(key), Value: []byte(value)}
+}
+
+// send runs one round of a procedure.
+func (cl *Client) send(p route.Procedure, round []kv.Request) {
+	replies := make([]kv.Reply, len(round))
+	for i, request := range round {
+		replies[i] = cl.Start(request).Wait()
+	}
+	p.Accept(replies)
+}
+
+// runUpTo runs a procedure, and returns its first round of an operation, unsent.
+func (cl *Client) runUpTo(p route.Procedure, op kv.Op) []kv.Request {
+	for {
+		round := p.Next()
+		if len(round) == 0 || round[0].Op == op {
+			return round
+		}
+		cl.send(p, round)
+	}
+}
+
+func (cl *Client) complete(p route.Procedure) {
+	done := false
+	cl.Perform(p, func() { done = true })
+	cl.cluster.RunUntil("a procedure is over", func() bool { return done })
+}
+
+func wantBoth(t *testing.T, client *Client, want string) {
+	t.Helper()
+	if home, other := client.Get(homeKey), client.Get(key); home != want || other != want {
+		t.Fatalf("the keys hold %q and %q, want %q", home, other, want)
+	}
+}
+
+func TestACommitThatComesAfterItsLocksWereSettledWritesNothing(t *testing.T) {
+	c, client := stageTwoRanges(t)
+	commit := client.NewCommit(putStep(homeKey, "new"), putStep(key, "new"))
+	deciding := client.runUpTo(commit, kv.OpTxn)
+	began := c.Now()
+	if wantBoth(t, client, "old"); c.Now()-began > 3*time.Second {
+		t.Errorf("the abandoned lock held a reader for %v", c.Now()-began)
+	}
+	client.send(commit, deciding)
+	wantBoth(t, client, "old")
+	client.complete(commit)
+	wantBoth(t, client, "new")
+}
+
+func TestACommitOutlivesItsClientAndTheHistory(t *testing.T) {
+	c, client := stageTwoRanges(t, "history", "1s")
+	commit := client.NewCommit(putStep(homeKey, "new"), putStep(key, "new"))
+	client.complete(commit)
+	c.must(commit.Err)
+	c.Run(2 * time.Minute)
+	wantBoth(t, client, "new")
+}
+
+func TestOfTwoInsertsIntoOneEmptySpanOnlyOneCommits(t *testing.T) {
+	_, client := stageTwoRanges(t)
+	empty := kv.Step{Op: kv.OpUnchanged, Key: Key("b"), End: Key("o"), Revision: client.Do(kv.Request{Op: kv.OpNow}).Revision}
+	commits := []*txn.Commit{client.NewCommit(empty, putStep("c", "1")), client.NewCommit(empty, putStep("n", "2"))}
+	running := len(commits)
+	for _, commit := range commits {
+		client.Perform(commit, func() { client.Perform(commit.Cleanup(), func() { running-- }) })
+	}
+	client.cluster.RunUntil("both are over", func() bool { return running == 0 })
+	if a, b := kv.CodeOf(commits[0].Err), kv.CodeOf(commits[1].Err); min(a, b) != kv.OK || max(a, b) != kv.Conflict {
+		t.Errorf("they ended with %v and %v", commits[0].Err, commits[1].Err)
+	}
+}
+
+func TestAWatchDoesNotPassACommitThatIsStillLocked(t *testing.T) {
+	c, client := stageTwoRanges(t)
+	w := watch.New(kv.Prefixed(Key(key)), client.Do(kv.Request{Op: kv.OpNow}).Revision, client.router.RangeEnd)
+	commit := client.NewCommit(putStep(homeKey, "new"), putStep(key, "new"))
+	client.complete(commit)
+	client.complete(w)
+	c.must(w.Err)
+	if batch := w.Take(); len(batch.Changes) != 1 || batch.Changes[0].Revision != commit.Revision {
+		t.Errorf("after a commit at %d, the watch told %+v", commit.Revision, batch)
+	}
+}
+
+func TestAWatchFromCollectedHistoryFails(t *testing.T) {
+	c, client := stageTwoRanges(t, "history", "1s")
+	w := watch.New(everything, client.Put(key, "doomed"), client.router.RangeEnd)
+	client.Do(kv.Request{Op: kv.OpDelete, Key: Key(key)})
+	c.Run(time.Minute)
+	if client.complete(w); kv.CodeOf(w.Err) != kv.HistoryGone {
+		t.Errorf("the watch ended with %v", w.Err)
+	}
+}
+
+func TestAnIdleKeyExpiresOnTimeThoughItsLeaderKeepsChanging(t *testing.T) {
+	const ttl = 5 * time.Second
+	c, client := stage(t, 2)
+	expiring := kv.Request{Op: kv.OpPut, Key: Key("refreshed"), Delta: int64(ttl)}
+	client.Do(expiring)
+	expiring.Key = Key(key)
+	written := client.Do(expiring).Revision
+	client.Put("refreshed", "kept")
+	for i := range 20 {
+		client.Lead(Key(key), kv.NodeID(1+i%3))
+		c.Run(400 * time.Millisecond)
+	}
+	w := watch.New(kv.Prefixed(Key(key)), written, client.router.RangeEnd)
+	client.complete(w)
+	c.must(w.Err)
+	changes := w.Take().Changes
+	if len(changes) != 1 || !changes[0].Deleted || client.Get("refreshed") != "kept" {
+		t.Fatalf("the changes are %+v, and the refreshed key holds %q", changes, client.Get("refreshed"))
+	}
+	if age := time.Duration(changes[0].Revision - written); age < ttl || age > ttl+time.Second {
+		t.Errorf("it expired after %v", age)
+	}
+}
