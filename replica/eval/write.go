@@ -75,6 +75,10 @@ func (m *Machine) evaluate(batch *rangestore.Batch, w *kv.Request, revision kv.R
 	if !w.Flags.Holds(w.Revision, row.Revision) {
 		return Result{Code: kv.ConditionFailed, Revision: row.Revision}
 	}
+	// A node's own delete is an expiry, and its clock may be ahead of the oracle's. It will ask again.
+	if w.Origin.Client == 0 && w.Op == kv.OpDelete && revision < old.Expires {
+		return Result{Code: kv.Unavailable}
+	}
 	if w.Op == kv.OpIncr {
 		if result.Number, result.Code = kv.Increment(row, w.Delta); result.Code != kv.OK {
 			return result
