@@ -27,6 +27,8 @@ type method struct {
 	knob knob
 	// timed methods run for the cell's duration, and give latencies.
 	timed bool
+	// paced methods keep to a rate of their own, so their best trial is that of the lowest median.
+	paced bool
 	// spoils is set if a cluster is good for only one turn.
 	spoils bool
 }

@@ -118,8 +118,12 @@ func (t *testbed) fastestSetting(ctx context.Context, c cell) (fastest int, err 
 		if err != nil {
 			return 0, err
 		}
-		if result.PerSecond > best {
-			fastest, best = setting, result.PerSecond
+		speed := result.PerSecond
+		if c.method.paced {
+			speed = 1 / result.P50.Seconds()
+		}
+		if speed > best {
+			fastest, best = setting, speed
 		}
 	}
 	return fastest, nil

@@ -42,7 +42,7 @@ func parseOptions(args []string) (options, error) {
 	}
 	o.given = flags.Changed
 	o.load.AddFlags(flags)
-	flags.StringVar(&o.suite, "suite", "", "run the rows of targets, wide or all, and judge each against its target")
+	flags.StringVar(&o.suite, "suite", "", "run the rows of targets, wide, transactions or all, and judge each against its target")
 	flags.StringSliceVar(&o.rows, "rows", nil, "run just these rows of the suites")
 	flags.StringSliceVar(&o.workloads, "workloads", []string{"c", "a", "puts", "scans"}, "without a suite, the rows of the table")
 	flags.IntVar(&o.rounds, "rounds", 3, "runs of each workload on each system")

@@ -17,6 +17,7 @@ const (
 	// maxBytesInFlight bounds the callers of cells with large values.
 	maxBytesInFlight = 16 << 20
 
+	batchCallers    = 64
 	clientProcesses = 16
 	linkDelay       = 2 * time.Millisecond
 )
@@ -32,6 +33,7 @@ type suite struct {
 var suites = []suite{
 	{"targets", 3 * time.Second, 3, targetCells},
 	{"wide", 1500 * time.Millisecond, 1, wideCells},
+	{"transactions", 3 * time.Second, 3, transactionCells},
 }
 
 // targetCells has reads before writes, and inserts last, since the cells share clusters.
@@ -105,6 +107,18 @@ func wideCells(base cell) []cell {
 	)
 }
 
+func transactionCells(base cell) []cell {
+	twice, uniform, noLater := faster(2), base.zipf(0), atMost(p50, 1)
+	batches := uniform.callers(min(base.config.Callers, batchCallers))
+	return []cell{
+		uniform.by(transferring).row("transfers", "puts", twice),
+		batches.by(batching(false)).row("batches", "puts", twice),
+		batches.by(batching(true)).row("batches-across", "puts", twice),
+		uniform.by(watching(steadyPuts)).row("watch-delay", "puts", noLater.of(sinceAnswer), noLater.of(sinceCall)),
+		uniform.by(watching(0)).row("watch-events", "puts", twice),
+	}
+}
+
 func (c cell) row(name, workload string, goals ...goal) cell {
 	c.name, c.config.Workload, c.goals = name, workload, goals
 	return c
@@ -169,7 +183,7 @@ func (o options) suiteCells(base cell) (cells []cell, err error) {
 		cells = append(cells, s.cells(base)...)
 	}
 	if cells == nil {
-		return nil, fmt.Errorf("--suite cannot be %q: give targets, wide or all", o.suite)
+		return nil, fmt.Errorf("--suite cannot be %q: give targets, wide, transactions or all", o.suite)
 	}
 	if !o.given("rows") {
 		return cells, nil
@@ -200,7 +214,7 @@ func rowHelp() string {
 	for _, s := range suites {
 		title := s.name
 		for names := range slices.Chunk(namesOf(s.cells(cell{})), namesPerLine) {
-			fmt.Fprintf(&help, "  %-9s%s\n", title, strings.Join(names, " "))
+			fmt.Fprintf(&help, "  %-14s%s\n", title, strings.Join(names, " "))
 			title = ""
 		}
 	}
