@@ -6,7 +6,6 @@ import (
 	"maps"
 	"math"
 	"slices"
-	"strconv"
 	"strings"
 	"sync"
 	"time"
@@ -30,6 +29,8 @@ type Counts struct {
 	// Known operations were answered, Unknown ones are writes left in doubt,
 	// and Failed ones had no effect.
 	Known, Unknown, Failed int
+	// Transactions are those of the known operations that were transactions, and succeeded.
+	Transactions int
 }
 
 // Begin records that an operation is called now. End records its return.
@@ -44,7 +45,7 @@ func (h *History) Begin(caller int, in Input) (end func(Output)) {
 		h.clock++
 		op.Output, op.Return = out, h.clock
 		switch out.Code {
-		case kv.Unavailable, kv.Overloaded, kv.HistoryGone, kv.DiskFull:
+		case kv.Unavailable, kv.Overloaded, kv.HistoryGone, kv.DiskFull, kv.Conflict:
 			// If a write that failed is ever seen, no operation explains it.
 			h.counts.Failed++
 			return
@@ -52,7 +53,9 @@ func (h *History) Begin(caller int, in Input) (end func(Output)) {
 			h.counts.Unknown++
 			op.Return = math.MaxInt64
 		default:
-			h.counts.Known++
+			if h.counts.Known++; in.Op == kv.OpTxn && out.Code == kv.OK {
+				h.counts.Transactions++
+			}
 		}
 		if h.operations == nil {
 			h.operations = map[int][]porcupine.Operation{}
@@ -99,50 +102,11 @@ func explain(operations []porcupine.Operation, info porcupine.LinearizationInfo)
 	var text strings.Builder
 	for _, op := range operations[max(at-15, 0):min(at+10, len(operations))] {
 		in, out := op.Input.(Input), op.Output.(Output)
-		fmt.Fprintf(&text, "  [%d,%d] caller %d op %d slot %d %.10q if(%v %.10q) -> %v %d",
-			op.Call, op.Return, op.ClientId, in.Op, in.Slot, in.Value, in.Conditional, in.Expected, out.Code, out.Number)
+		fmt.Fprintf(&text, "  [%d,%d] caller %d %v -> %v %d", op.Call, op.Return, op.ClientId, in, out.Code, out.Number)
 		for _, row := range out.Rows {
 			fmt.Fprintf(&text, " %s=%.10q@%d", row.Key, row.Value, row.Revision)
 		}
 		text.WriteByte('\n')
 	}
 	return text.String()
-}
-
-// group is the model's state: each key's value, or "" if it is absent.
-type group [GroupKeys]string
-
-var model = porcupine.Model{
-	Init: func() any { return group{} },
-	Step: func(state, input, output any) (bool, any) {
-		g, in, got := state.(group), input.(Input), output.(Output)
-		want := g.apply(in)
-		return got.Code == kv.UnknownOutcome || got.Code == want.Code && got.Number == want.Number &&
-			slices.EqualFunc(got.Rows, want.Rows, func(a, b kv.Row) bool { return a.Key == b.Key && string(a.Value) == string(b.Value) }), g
-	},
-}
-
-func (g *group) apply(in Input) (out Output) {
-	switch {
-	case in.Op == kv.OpScan || in.Op == kv.OpGet:
-		for slot, value := range g {
-			if value != "" && (in.Op == kv.OpScan || slot == in.Slot) {
-				out.Rows = append(out.Rows, kv.Row{Key: Key(in.Group, slot), Value: []byte(value)})
-			}
-		}
-		if in.Reverse {
-			slices.Reverse(out.Rows)
-		}
-		if in.Op == kv.OpGet && out.Rows == nil {
-			out.Code = kv.NotFound
-		}
-	case in.Conditional && g[in.Slot] != in.Expected:
-		out.Code = kv.ConditionFailed
-	case in.Op == kv.OpIncr:
-		n, _ := strconv.ParseInt(g[in.Slot], 10, 64) // an absent counter is 0
-		out.Number, g[in.Slot] = n+1, strconv.FormatInt(n+1, 10)
-	default:
-		g[in.Slot] = in.Value
-	}
-	return out
 }

@@ -31,6 +31,23 @@ type Input struct {
 	Revision    kv.Revision
 	Expected    string
 	Reverse     bool
+
+	// Steps are those of an OpTxn, in order. At most one is an OpCheck, and it is the first.
+	Steps []Input
+	// Interactive makes a transaction read first, and then commit its writes unless what it read has changed.
+	Interactive bool
+}
+
+func (in Input) String() string {
+	if in.Op == kv.OpTxn {
+		return fmt.Sprintf("txn interactive=%v %v", in.Interactive, in.Steps)
+	}
+	name := map[kv.Op]string{kv.OpGet: "get", kv.OpScan: "scan", kv.OpPut: "put", kv.OpDelete: "delete", kv.OpIncr: "incr", kv.OpCheck: "check"}[in.Op]
+	text := fmt.Sprintf("%s(%d %.10q)", name, in.Slot, in.Value)
+	if in.Conditional {
+		text += fmt.Sprintf(" if %.10q", in.Expected)
+	}
+	return text
 }
 
 // Key returns the key of an operation other than a scan.
@@ -39,7 +56,8 @@ func (in Input) Key() string { return Key(in.Group, in.Slot) }
 // Output is what came of an operation.
 type Output struct {
 	Code kv.Code
-	// Rows are what a get or a scan returned, in order.
+	// Rows are what a get or a scan returned, in order, or all those of a transaction.
+	// An interactive one has them even if it is in doubt.
 	Rows []kv.Row
 	// Number is a counter's new value.
 	Number int64
@@ -51,7 +69,9 @@ type Caller struct {
 	Groups int
 	// Padding lengthens each value.
 	Padding int
-	Rand    *rand.Rand
+	// TxnShare is the part of the operations that are transactions.
+	TxnShare float64
+	Rand     *rand.Rand
 
 	writes int
 	seen   map[string]kv.Row
@@ -59,24 +79,40 @@ type Caller struct {
 
 // Next returns a random operation.
 func (c *Caller) Next() Input {
-	in := Input{Group: c.Rand.IntN(c.Groups), Slot: c.Rand.IntN(GroupKeys)}
+	if c.Rand.Float64() < c.TxnShare {
+		return c.nextTransaction()
+	}
+	group, slot := c.Rand.IntN(c.Groups), c.Rand.IntN(GroupKeys)
 	switch roll := c.Rand.IntN(100); {
 	case roll < 30:
-		in.Op = kv.OpGet
+		return Input{Op: kv.OpGet, Group: group, Slot: slot}
 	case roll < 50:
-		in.Op, in.Reverse = kv.OpScan, roll%2 == 0
-	case in.Slot == counterSlot:
+		return Input{Op: kv.OpScan, Group: group, Reverse: roll%2 == 0}
+	case slot != counterSlot && c.Rand.IntN(3) == 0:
+		return c.ifUnchanged(c.write(group, slot))
+	default:
+		return c.write(group, slot)
+	}
+}
+
+func (c *Caller) write(group, slot int) Input {
+	in := Input{Group: group, Slot: slot}
+	switch {
+	case slot == counterSlot:
 		in.Op = kv.OpIncr
-	case roll < 60:
+	case c.Rand.IntN(5) == 0:
 		in.Op = kv.OpDelete
 	default:
 		c.writes++
 		in.Op, in.Value = kv.OpPut, fmt.Sprintf("%d.%d%s", c.ID, c.writes, strings.Repeat("_", c.Padding))
 	}
-	if (in.Op == kv.OpPut || in.Op == kv.OpDelete) && c.Rand.IntN(3) == 0 {
-		seen := c.seen[in.Key()]
-		in.Conditional, in.Revision, in.Expected = true, seen.Revision, string(seen.Value)
-	}
+	return in
+}
+
+// ifUnchanged makes an operation depend on its key being as the caller last saw it.
+func (c *Caller) ifUnchanged(in Input) Input {
+	seen := c.seen[in.Key()]
+	in.Conditional, in.Revision, in.Expected = true, seen.Revision, string(seen.Value)
 	return in
 }
 

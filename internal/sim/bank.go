@@ -93,11 +93,13 @@ func (b *Bank) readAndTransfer(client *Client, from, to string, amount int64, ne
 type mortal struct {
 	route.Procedure
 	cluster *Cluster
+	// risk is the chance of a crash before each round.
+	risk    float64
 	crashed bool
 }
 
 func (m *mortal) Next() []kv.Request {
-	if m.crashed = m.cluster.happens(0.03); m.crashed {
+	if m.crashed = m.cluster.happens(m.risk); m.crashed {
 		return nil
 	}
 	return m.Procedure.Next()
@@ -105,7 +107,7 @@ func (m *mortal) Next() []kv.Request {
 
 func (b *Bank) commit(client *Client, next func(), steps ...kv.Step) {
 	commit, before := client.NewCommit(steps...), b.latest
-	run := &mortal{Procedure: commit, cluster: b.cluster}
+	run := &mortal{Procedure: commit, cluster: b.cluster, risk: 0.03}
 	client.Perform(run, func() {
 		defer next()
 		switch code := kv.CodeOf(commit.Err); {

@@ -20,6 +20,9 @@ type Outcome struct {
 	Interrupted map[string]int
 }
 
+// These are among an Outcome's Events.
+const checkedTransactions, checkedAcrossRanges = "transaction in the history", "commit across ranges in the history"
+
 var shapes = []Options{
 	{Nodes: 3}, {Nodes: 4}, {Nodes: 4}, {Nodes: 4}, {Nodes: 5}, {Nodes: 3, Replicas: 1}, {Nodes: 4},
 	{Nodes: 6, Localities: []kv.Locality{"rack=a", "rack=b", "rack=c", "rack=a", "rack=b", "rack=c"}},
@@ -49,6 +52,11 @@ func RandomRun(t T, seed uint64) Outcome {
 	if c.Rand.IntN(4) == 0 {
 		load.HotShare = 0.6
 	}
+	// One run in four has plain operations alone, which then never wait for a lock.
+	if c.Rand.IntN(4) > 0 {
+		load.TxnShare, load.CrashRisk = 0.35, 0.01
+		c.NewClient().Split(history.Key(c.Rand.IntN(load.Groups), 1+c.Rand.IntN(history.GroupKeys-1)))
+	}
 	w := c.StartWorkload(load)
 	bank := c.OpenBank(load.Groups)
 	end := c.now + c.Between(length/2, length)
@@ -62,6 +70,7 @@ func RandomRun(t T, seed uint64) Outcome {
 	c.Run(longestFault)
 	c.RunUntilReady()
 	w.Finish()
+	events[checkedTransactions], events[checkedAcrossRanges] = w.Counts().Transactions, w.AcrossRanges
 	bank.Finish(events)
 	c.CheckSettled()
 	return Outcome{Counts: w.Counts(), Trace: c.Trace(), Simulated: c.now, Events: events, Interrupted: maps.Clone(c.interrupted)}

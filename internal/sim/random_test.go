@@ -62,6 +62,9 @@ func TestRandomRuns(t *testing.T) {
 	if sum.known < 50*sum.seeds && sum.seeds > 10 {
 		t.Errorf("only %d operations were answered", sum.known)
 	}
+	if all, across := sum.events[checkedTransactions], sum.events[checkedAcrossRanges]; (all < 10*sum.seeds || across < 2*sum.seeds) && sum.seeds > 10 {
+		t.Errorf("the histories have only %d transactions, and %d commits across ranges", all, across)
+	}
 }
 
 func runSeed(t *testing.T, seed uint64, sum *totals) {

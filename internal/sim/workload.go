@@ -19,6 +19,10 @@ type Load struct {
 	Padding int
 	// HotShare is the part of the operations that are gets of one key.
 	HotShare float64
+	// TxnShare is the part of the others that are transactions.
+	TxnShare float64
+	// CrashRisk is the chance that a commit's client crashes before each of its rounds.
+	CrashRisk float64
 	// Think is the longest that a caller waits between operations.
 	Think time.Duration
 }
@@ -27,6 +31,9 @@ type Load struct {
 type Workload struct {
 	history.History
 	Load
+	// AcrossRanges counts the transactions that are known to have committed in several ranges.
+	AcrossRanges int
+
 	cluster *Cluster
 	running int
 	stopped bool
@@ -40,7 +47,7 @@ func (c *Cluster) StartWorkload(load Load) *Workload {
 		clients[i] = c.NewClient()
 	}
 	for id := range load.Callers {
-		w.loop(clients[id%len(clients)], &history.Caller{ID: id, Groups: load.Groups, Padding: load.Padding, Rand: c.Rand})
+		w.loop(clients[id%len(clients)], &history.Caller{ID: id, Groups: load.Groups, Padding: load.Padding, TxnShare: load.TxnShare, Rand: c.Rand})
 	}
 	return w
 }
@@ -62,6 +69,13 @@ func (w *Workload) loop(client *Client, caller *history.Caller) {
 
 func (w *Workload) do(client *Client, caller int, in history.Input, done func(history.Output)) {
 	end := w.Begin(caller, in)
+	if in.Op == kv.OpTxn {
+		w.transact(client, in, func(out history.Output) {
+			end(out)
+			done(out)
+		})
+		return
+	}
 	finish := func(rows []kv.Row, reply kv.Reply) {
 		out := history.Output{Code: reply.Code, Rows: rows}
 		if in.Op == kv.OpIncr {
@@ -70,17 +84,12 @@ func (w *Workload) do(client *Client, caller int, in history.Input, done func(hi
 		end(out)
 		done(out)
 	}
-	if prefix := history.GroupPrefix(in.Group); in.Op == kv.OpScan {
-		client.GoScan(route.Scan{Span: kv.DefaultKeyspace.Span(prefix, kv.PrefixEnd(prefix)), Reverse: in.Reverse}, finish)
+	if in.Op == kv.OpScan {
+		client.GoScan(route.Scan{Span: groupSpan(in.Group), Reverse: in.Reverse}, finish)
 		return
 	}
-	request := kv.Request{Op: in.Op, Key: Key(in.Key()), Value: []byte(in.Value), Revision: in.Revision}
-	if in.Op == kv.OpIncr {
-		request.Delta = 1
-	}
-	if in.Conditional {
-		request.Flags = kv.IfRevision
-	}
+	step := stepOf(in)
+	request := kv.Request{Op: step.Op, Key: step.Key, Value: step.Value, Delta: step.Delta, Flags: step.Flags, Revision: step.Revision}
 	client.Go(request, func(reply kv.Reply) {
 		var rows []kv.Row
 		if in.Op == kv.OpGet && reply.Code == kv.OK {
