@@ -110,9 +110,10 @@ func (run *faultRun) playRound() {
 	f := run.f
 	run.round.Add(1)
 	prefix, h := run.prefix(), new(history.History)
+	run.splitAGroup(prefix)
 	callers := make([]history.Caller, roundCallers)
 	for i := range callers {
-		callers[i] = history.Caller{ID: i, Groups: roundGroups, Rand: rand.New(rand.NewPCG(run.random.Uint64(), 0))}
+		callers[i] = history.Caller{ID: i, Groups: roundGroups, TxnShare: txnShare, Rand: rand.New(rand.NewPCG(run.random.Uint64(), 0))}
 	}
 	l := f.startLoad(roundCallers, thinkTime, func(i int) error {
 		ctx, cancel := context.WithTimeout(f.ctx, callTimeout)
@@ -125,6 +126,8 @@ func (run *faultRun) playRound() {
 	l.advance(10 * roundCallers)
 	run.strike()
 	l.advance(10 * roundCallers)
+	healed := h.Counts().Transactions
+	f.await("transactions to succeed after the fault", func() bool { return h.Counts().Transactions >= healed+roundCallers })
 	l.stop()
 
 	groups := run.readGroups(h, prefix)
@@ -138,6 +141,13 @@ func (run *faultRun) playRound() {
 	run.totals.Known += counts.Known
 	run.totals.Unknown += counts.Unknown
 	run.totals.Failed += counts.Failed
+	run.totals.Transactions += counts.Transactions
+}
+
+// splitAGroup makes sure that some of a round's transactions cross ranges. It tries again if another change is in the way.
+func (run *faultRun) splitAGroup(prefix string) {
+	f, key := run.f, prefix+history.Key(run.random.IntN(roundGroups), 1+run.random.IntN(history.GroupKeys-1))
+	f.await("a split within a group", func() bool { return f.admin.Split(f.ctx, kv.DefaultKeyspace, key) == nil })
 }
 
 // readGroups ends a history with a read of every key, so that no loss goes unseen.

@@ -2,6 +2,7 @@ package integration
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"math/rand/v2"
 	"slices"
@@ -13,6 +14,9 @@ import (
 	"github.com/rangekv/rangekv/kv"
 )
 
+// txnShare is the part of a history's operations that are transactions.
+const txnShare = 0.35
+
 func TestHistoriesAreLinearizableThroughSplitsAndKills(t *testing.T) {
 	t.Parallel()
 	const groups, step = 4, 300
@@ -21,7 +25,7 @@ func TestHistoriesAreLinearizableThroughSplitsAndKills(t *testing.T) {
 	clients := []*client.Client{f.client, f.dial(f.Addrs()), f.dial(f.Addrs())}
 	callers := make([]history.Caller, 9)
 	for i := range callers {
-		callers[i] = history.Caller{ID: i, Groups: groups, Rand: rand.New(rand.NewPCG(rand.Uint64(), 0))}
+		callers[i] = history.Caller{ID: i, Groups: groups, TxnShare: txnShare, Rand: rand.New(rand.NewPCG(rand.Uint64(), 0))}
 	}
 	var h history.History
 	l := f.startLoad(len(callers), gently, func(i int) error {
@@ -39,6 +43,9 @@ func TestHistoriesAreLinearizableThroughSplitsAndKills(t *testing.T) {
 
 	if counts, least := h.Counts(), 3*step*len(boundaries); counts.Known < least {
 		t.Errorf("the history has %+v, want at least %d known", counts, least)
+	}
+	if counts := h.Counts(); counts.Transactions < counts.Known/10 {
+		t.Errorf("the history has %+v, want a tenth to be transactions", counts)
 	}
 	must(t, h.Check(patience))
 	f.check()
@@ -74,6 +81,8 @@ func perform(ctx context.Context, c *client.Client, prefix string, in history.In
 		err = c.Delete(ctx, key, conditions...)
 	case kv.OpIncr:
 		out.Number, err = c.Incr(ctx, key, 1)
+	case kv.OpTxn:
+		out.Rows, err = transact(ctx, c, prefix, in)
 	case kv.OpScan:
 		var options []client.ReadOption
 		if in.Reverse {
@@ -89,6 +98,65 @@ func perform(ctx context.Context, c *client.Client, prefix string, in history.In
 		err = fmt.Errorf("no way to perform operation %d", in.Op)
 	}
 	return out, err
+}
+
+// transact returns what a transaction's reads found.
+func transact(ctx context.Context, c *client.Client, prefix string, in history.Input) (rows []kv.Row, err error) {
+	if in.Interactive {
+		err = c.Txn(ctx, func(tx *client.Txn) (err error) {
+			rows, err = interact(tx, prefix, in.Steps)
+			return err
+		})
+		return rows, err
+	}
+	var keys []string
+	var ops []client.Op
+	for _, step := range in.Steps {
+		key := prefix + step.Key()
+		keys, ops = append(keys, key), append(ops, map[kv.Op]client.Op{
+			kv.OpCheck: client.If(key, client.IfRevision(step.Revision)), kv.OpGet: client.Get(key),
+			kv.OpPut: client.Put(key, []byte(step.Value)), kv.OpDelete: client.Delete(key), kv.OpIncr: client.Incr(key, 1),
+		}[step.Op])
+	}
+	var result client.Result
+	if in.Writes() {
+		result, err = c.Apply(ctx, ops...)
+	} else {
+		result.Items, err = c.GetMany(ctx, keys)
+	}
+	for _, item := range result.Items {
+		rows = append(rows, kv.Row(item))
+	}
+	return in.Found(rows), err
+}
+
+func interact(tx *client.Txn, prefix string, steps []history.Input) (rows []kv.Row, err error) {
+	for _, step := range steps {
+		switch key := prefix + step.Key(); step.Op {
+		case kv.OpGet:
+			var item client.Item
+			if item, err = tx.Get(key); err == nil {
+				rows = append(rows, kv.Row(item))
+			}
+		case kv.OpScan:
+			for item, err := range tx.Scan(client.Prefix(prefix + history.GroupPrefix(step.Group))) {
+				if err != nil {
+					return nil, err
+				}
+				rows = append(rows, kv.Row(item))
+			}
+		case kv.OpPut:
+			err = tx.Put(key, []byte(step.Value))
+		case kv.OpDelete:
+			err = tx.Delete(key)
+		default:
+			_, err = tx.Incr(key, 1)
+		}
+		if err != nil && !errors.Is(err, client.ErrNotFound) {
+			return nil, err
+		}
+	}
+	return rows, nil
 }
 
 func TestIncrementsSumExactlyThroughSplitsAndKills(t *testing.T) {
