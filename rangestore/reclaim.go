@@ -16,8 +16,10 @@ const (
 	worthReclaiming = 16 << 20
 
 	// A scan steps over the rows that have been removed until they are compacted. That is
-	// worth doing for manyRemoved of them, in at most bytesPerRemoved of tables each.
+	// worth doing for manyRemoved of them or, once no more come, for someRemoved,
+	// in at most bytesPerRemoved of tables each.
 	manyRemoved     = 4096
+	someRemoved     = 64
 	bytesPerRemoved = 16 << 10
 )
 
@@ -26,6 +28,8 @@ type removedRows struct {
 	mu    sync.Mutex
 	span  kv.Span
 	count uint64
+	// seen is the count when it was last looked at.
+	seen uint64
 }
 
 func (r *removedRows) note(sorted []*row) {
@@ -44,12 +48,13 @@ func (r *removedRows) note(sorted []*row) {
 	r.span.End, r.count = max(r.span.End, removed[len(removed)-1]+"\x00"), r.count+uint64(len(removed))
 }
 
-func (r *removedRows) takeIfMany() (span kv.Span, count uint64) {
+func (r *removedRows) takeIfDue() (span kv.Span, count uint64) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if r.count >= manyRemoved {
+	if r.count >= manyRemoved || r.count >= someRemoved && r.count == r.seen {
 		span, count, r.span, r.count = r.span, r.count, kv.Span{}, 0
 	}
+	r.seen = r.count
 	return span, count
 }
 
@@ -67,11 +72,11 @@ func (s *Store) compactIf(ctx context.Context, part bounds, worth func(takes int
 // is written to, so by itself it keeps the space of what was deleted until as
 // much has been written again. It runs for as long as that takes, or until ctx ends.
 func (s *Store) Reclaim(ctx context.Context, live kv.Usage, logBytes int64) {
+	if span, count := s.removed.takeIfDue(); count > 0 {
+		s.compactIf(ctx, rowBounds(span), func(takes int64) bool { return takes <= int64(count)*bytesPerRemoved })
+	}
 	if !s.cleared.Swap(false) {
 		return
-	}
-	if span, count := s.removed.takeIfMany(); count > 0 {
-		s.compactIf(ctx, rowBounds(span), func(takes int64) bool { return takes <= int64(count)*bytesPerRemoved })
 	}
 	view := s.Stored()
 	graves, history := view.collected(graveSpace), view.collected(historySpace)

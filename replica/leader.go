@@ -49,7 +49,7 @@ type leader struct {
 	spreadUntil time.Duration
 	// probing is set if Raft may be about to send an empty append to see what a follower has.
 	probing bool
-	// grantStale is set when acks has changed since the gate's grant was made.
+	// grantStale is set when acks or the horizon has changed since the gate's grant was made.
 	grantStale bool
 }
 

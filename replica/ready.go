@@ -110,7 +110,7 @@ func (r *Replica) Appended(a *Append) {
 func (r *Replica) Applied(a *Apply) {
 	r.applying--
 	r.env.LogBytes -= entryBytes(a.entries)
-	old := r.state.Descriptor
+	old, horizon := r.state.Descriptor, r.state.History.Horizon
 	if r.state = a.State; r.group == nil {
 		return
 	}
@@ -123,6 +123,7 @@ func (r *Replica) Applied(a *Apply) {
 	r.log.uncache(r.state.Applied.Index)
 	r.deliver(a.responses)
 	if r.leader != nil {
+		r.leader.grantStale = r.leader.grantStale || horizon != r.state.History.Horizon
 		r.finish(a.Outcomes)
 		if a.Unlocked || old.Epoch != r.state.Descriptor.Epoch {
 			r.leader.blocked.unlock(r.env)

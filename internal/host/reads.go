@@ -27,10 +27,10 @@ type readScratch struct {
 	changes  kv.Changes
 }
 
-// uncached is a read that needs a view. If it is a get of the newest state, it has missed the row cache.
+// uncached is a read that needs a view. It may be a get that has missed the row cache.
 type uncached struct {
 	replica.Read
-	newest bool
+	missed bool
 	miss   rangestore.Miss
 }
 
@@ -145,11 +145,11 @@ func (h *Host) serve(scratch *readScratch, reads []replica.Read) (voided []repli
 		}
 	}
 	for _, read := range reads {
-		pending := uncached{Read: read, newest: read.Call.Op == kv.OpGet && read.Call.Revision == 0}
-		if pending.newest {
-			version, miss, ok := h.Store.Cached(read.Call.Key)
-			if pending.miss = miss; ok {
-				answer(read, func() kv.Reply { return read.Ticket.Got(&read.Call.Request, version) })
+		pending := uncached{Read: read}
+		if request := &read.Call.Request; request.Op == kv.OpGet {
+			version, miss, ok := h.Store.Cached(request.Key)
+			if pending.miss, pending.missed = miss, !ok; ok && read.Ticket.Settles(request, version) {
+				answer(read, func() kv.Reply { return read.Ticket.Got(request, version) })
 				continue
 			}
 		}
@@ -162,10 +162,13 @@ func (h *Host) serve(scratch *readScratch, reads []replica.Read) (voided []repli
 	defer view.Close()
 	for _, pending := range scratch.uncached {
 		answer(pending.Read, func() kv.Reply {
-			if pending.newest {
-				return pending.Ticket.Got(&pending.Call.Request, view.Fill(pending.Call.Key, pending.miss))
+			request := &pending.Call.Request
+			if pending.missed {
+				if version := view.Fill(request.Key, pending.miss); pending.Ticket.Settles(request, version) {
+					return pending.Ticket.Got(request, version)
+				}
 			}
-			return scratch.Read(view, pending.Ticket.Scope, &pending.Call.Request)
+			return scratch.Read(view, pending.Ticket.Scope, request)
 		})
 	}
 	scratch.uncached = emptied(scratch.uncached)

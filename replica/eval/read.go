@@ -18,10 +18,21 @@ const (
 type Scope struct {
 	Span     kv.Span
 	Erasures Erasures
+	// Horizon may be behind the range's.
+	Horizon kv.Revision
 }
 
 // Scope returns the range's.
-func (s *State) Scope() Scope { return Scope{Span: s.Descriptor.Span, Erasures: s.Erasures} }
+func (s *State) Scope() Scope {
+	return Scope{Span: s.Descriptor.Span, Erasures: s.Erasures, Horizon: s.History.Horizon}
+}
+
+// Settles reports whether a key's newest version is all that a get needs. One
+// that is absent may have had its history collected.
+func (s *Scope) Settles(request *kv.Request, newest rangestore.Version) bool {
+	at := request.Revision
+	return at == 0 || at >= s.Horizon && newest.Revision != 0 && newest.Revision <= at
+}
 
 // Reader serves reads from a view. It reuses its memory, so a reply is valid
 // until the next read.
