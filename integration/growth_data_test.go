@@ -30,7 +30,7 @@ func TestAcceptanceGrowthTenMillionKeys(t *testing.T) {
 
 	// This longer run also fills the cache.
 	filling := many
-	filling.Duration = scaled(15 * time.Second)
+	filling.Duration = scaled(45 * time.Second)
 	reading := large.peakResident(large.background(func() error {
 		_, err := large.drive(large.store(), filling)
 		return err

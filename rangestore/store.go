@@ -29,10 +29,10 @@ type Options struct {
 	Fatal func(error)
 }
 
-// A quarter of the cache holds rows, and as much again is left for buffers. Of
+// Half of the cache holds rows, and a quarter is left for buffers. Of
 // those there are two, and each may fill twice over.
 const (
-	rowCacheDivisor = 4
+	rowCacheDivisor = 2
 	bufferDivisor   = 16
 	maxBufferBytes  = 32 << 20
 )

@@ -17,14 +17,15 @@ const (
 	readsPerJob = 32
 	// maxQueuedReads bounds the read lane.
 	maxQueuedReads = 1 << 16
+	// maxPromptBytes bounds a value that is copied on the loop, or ahead of a stream's other calls.
+	maxPromptBytes = 16 << 10
 )
 
 // readScratch is memory that serving reads can use again.
 type readScratch struct {
 	eval.Reader
-	gets     []replica.Read
-	uncached []uncached
-	changes  kv.Changes
+	gets    []replica.Read
+	changes kv.Changes
 }
 
 // uncached is a read that needs a view. It may be a get that has missed the row cache.
@@ -37,12 +38,12 @@ type uncached struct {
 var readScratches = sync.Pool{New: func() any { return new(readScratch) }}
 
 // Intake takes calls that have just arrived, on any goroutine. It answers the
-// gets that have nothing to wait for, from one view, and starts such scans. It
-// returns the calls that are left for Submit, in the same memory.
+// gets that are in memory and have nothing to wait for, and starts the other such
+// reads. It returns the calls that are left for Submit, in the same memory.
 func (h *Host) Intake(now time.Duration, calls []*kv.Call) (rest []*kv.Call) {
 	scratch := readScratches.Get().(*readScratch)
 	defer readScratches.Put(scratch)
-	var scans []replica.Read
+	var slow []uncached
 	var gate *replica.Gate
 	var gateOf kv.RangeID
 	rest = calls[:0]
@@ -67,11 +68,12 @@ func (h *Host) Intake(now time.Duration, calls []*kv.Call) (rest []*kv.Call) {
 		case call.Op == kv.OpGet:
 			scratch.gets = append(scratch.gets, replica.Read{Call: call, Ticket: ticket})
 		default:
-			scans = append(scans, replica.Read{Call: call, Ticket: ticket})
+			slow = append(slow, uncached{Read: replica.Read{Call: call, Ticket: ticket}})
 		}
 	}
-	h.queueReads(scans)
-	for _, read := range h.serve(scratch, scratch.gets) {
+	slow, voided := h.serveCached(scratch.gets, slow)
+	h.queueReads(slow)
+	for _, read := range voided {
 		rest = append(rest, read.Call)
 	}
 	scratch.gets = emptied(scratch.gets)
@@ -79,9 +81,13 @@ func (h *Host) Intake(now time.Duration, calls []*kv.Call) (rest []*kv.Call) {
 }
 
 func (h *Host) startReads() {
-	h.queueReads(slices.DeleteFunc(take(&h.env.Reads), func(read replica.Read) bool {
+	slow, voided := h.serveCached(slices.DeleteFunc(take(&h.env.Reads), func(read replica.Read) bool {
 		return read.Call.Op == kv.OpChanges && !h.serveChanges(read)
-	}))
+	}), nil)
+	h.queueReads(slow)
+	for _, read := range voided {
+		h.putOff(read)
+	}
 }
 
 // putOff takes a read whose ticket was void, or that met a lock. One of the newest
@@ -99,7 +105,7 @@ func (h *Host) putOff(read replica.Read) {
 	}
 }
 
-func (h *Host) queueReads(reads []replica.Read) {
+func (h *Host) queueReads(reads []uncached) {
 	for job := range slices.Chunk(reads, readsPerJob) {
 		if h.queuedReads.Load() >= maxQueuedReads {
 			for _, read := range job {
@@ -110,9 +116,7 @@ func (h *Host) queueReads(reads []replica.Read) {
 		h.queuedReads.Add(int64(len(job)))
 		h.Driver.Run(ReadLane, func() func() {
 			defer h.queuedReads.Add(-int64(len(job)))
-			scratch := readScratches.Get().(*readScratch)
-			defer readScratches.Put(scratch)
-			voided := h.serve(scratch, job)
+			voided := h.serveStored(job)
 			if len(voided) == 0 {
 				return nil
 			}
@@ -125,52 +129,59 @@ func (h *Host) queueReads(reads []replica.Read) {
 	}
 }
 
-// serve answers reads from the row cache or else from one view, and returns
-// those whose ticket was void by the time that they had looked, or that met a lock.
-func (h *Host) serve(scratch *readScratch, reads []replica.Read) (voided []replica.Read) {
-	answer := func(read replica.Read, look func() kv.Reply) {
-		switch call := read.Call; {
-		case !read.Ticket.Valid():
-			voided = append(voided, read)
-		case call.From.Backlogged():
-			h.refuse(call)
-		default:
-			reply := look()
-			if reply.Code == kv.Locked {
-				voided = append(voided, read)
-				return
-			}
-			read.Ticket.Served(&call.Request, &reply)
-			call.Answer(reply)
-		}
-	}
+// serveCached answers the gets that memory can, and adds the other reads to slow. It
+// returns, as serveStored does, those whose ticket was void by the time that they had looked, or that met a lock.
+func (h *Host) serveCached(reads []replica.Read, slow []uncached) (_ []uncached, voided []replica.Read) {
 	for _, read := range reads {
 		pending := uncached{Read: read}
 		if request := &read.Call.Request; request.Op == kv.OpGet {
 			version, miss, ok := h.Store.Cached(request.Key)
-			if pending.miss, pending.missed = miss, !ok; ok && read.Ticket.Settles(request, version) {
-				answer(read, func() kv.Reply { return read.Ticket.Got(request, version) })
+			if pending.miss, pending.missed = miss, !ok; ok && len(version.Value) <= maxPromptBytes && read.Ticket.Settles(request, version) {
+				if !h.answerRead(read, func() kv.Reply { return read.Ticket.Got(request, version) }) {
+					voided = append(voided, read)
+				}
 				continue
 			}
 		}
-		scratch.uncached = append(scratch.uncached, pending)
+		slow = append(slow, pending)
 	}
-	if len(scratch.uncached) == 0 {
-		return voided
-	}
+	return slow, voided
+}
+
+// serveStored answers reads from one view.
+func (h *Host) serveStored(reads []uncached) (voided []replica.Read) {
+	scratch := readScratches.Get().(*readScratch)
+	defer readScratches.Put(scratch)
 	view := h.Store.Rows()
 	defer view.Close()
-	for _, pending := range scratch.uncached {
-		answer(pending.Read, func() kv.Reply {
-			request := &pending.Call.Request
-			if pending.missed {
-				if version := view.Fill(request.Key, pending.miss); pending.Ticket.Settles(request, version) {
-					return pending.Ticket.Got(request, version)
+	for _, read := range reads {
+		if request := &read.Call.Request; !h.answerRead(read.Read, func() kv.Reply {
+			if read.missed {
+				if version := view.Fill(request.Key, read.miss); read.Ticket.Settles(request, version) {
+					return read.Ticket.Got(request, version)
 				}
 			}
-			return scratch.Read(view, pending.Ticket.Scope, request)
-		})
+			return scratch.Read(view, read.Ticket.Scope, request)
+		}) {
+			voided = append(voided, read.Read)
+		}
 	}
-	scratch.uncached = emptied(scratch.uncached)
 	return voided
+}
+
+func (h *Host) answerRead(read replica.Read, look func() kv.Reply) (answered bool) {
+	switch call := read.Call; {
+	case !read.Ticket.Valid():
+		return false
+	case call.From.Backlogged():
+		h.refuse(call)
+	default:
+		reply := look()
+		if reply.Code == kv.Locked {
+			return false
+		}
+		read.Ticket.Served(&call.Request, &reply)
+		call.Answer(reply)
+	}
+	return true
 }
