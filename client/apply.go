@@ -3,6 +3,8 @@ package client
 import (
 	"context"
 
+	"github.com/rangekv/rangekv/internal/access"
+	"github.com/rangekv/rangekv/internal/session"
 	"github.com/rangekv/rangekv/kv"
 )
 
@@ -55,7 +57,7 @@ func DeleteSpan(span Span) Op {
 
 // DeleteUnbounded is DeleteSpan, for a span that may be open at either end.
 func DeleteUnbounded(span Span) Op {
-	return Op{operation: kv.Operation{Step: kv.Step{Op: kv.OpErase}, Keys: kv.Selection{Start: span.Start, End: span.End}}}
+	return Op{operation: kv.Operation{Step: kv.Step{Op: kv.OpErase}, Keys: span.selection()}}
 }
 
 // In makes the operation concern another keyspace than its client's.
@@ -83,29 +85,25 @@ func (c *Client) Apply(ctx context.Context, ops ...Op) (Result, error) {
 		}
 		operations = append(operations, op.operation)
 	}
-	outcome, err := c.session.Apply(ctx, c.keyspace, operations, "")
-	return Result{Revision: outcome.Revision, Items: items(outcome.Rows)}, err
+	return c.apply(ctx, operations, 0)
+}
+
+func (c *Client) apply(ctx context.Context, operations []kv.Operation, at Revision) (Result, error) {
+	outcome, err := c.session.In(ctx).Apply(access.Batch{Keyspace: c.keyspace, Operations: operations, At: at})
+	result := Result{Revision: outcome.Revision, Items: make([]Item, len(outcome.Rows))}
+	for i, row := range outcome.Rows {
+		result.Items[i] = itemOf(row)
+	}
+	return result, session.WithCause(ctx, err)
 }
 
 // GetMany returns an item for each key, all from one snapshot. That of a key which
 // does not exist has revision zero. Of the options it heeds At.
 func (c *Client) GetMany(ctx context.Context, keys []string, options ...ReadOption) ([]Item, error) {
-	keyspace, err := c.session.Keyspace(ctx, c.keyspace)
-	if err != nil {
-		return nil, err
-	}
-	steps := make([]kv.Step, len(keys))
+	operations := make([]kv.Operation, len(keys))
 	for i, key := range keys {
-		steps[i] = kv.Step{Op: kv.OpGet, Key: keyspace.Key(key)}
+		operations[i].Op, operations[i].Key = kv.OpGet, key
 	}
-	outcome, err := c.session.Read(ctx, steps, readOptions(options).At)
-	return items(outcome.Rows), err
-}
-
-func items(rows []kv.Row) []Item {
-	items := make([]Item, len(rows))
-	for i, row := range rows {
-		items[i] = Item(row)
-	}
-	return items
+	result, err := c.apply(ctx, operations, readOptions(options).At)
+	return result.Items, err
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"iter"
 
+	"github.com/rangekv/rangekv/internal/access"
 	"github.com/rangekv/rangekv/internal/session"
 	"github.com/rangekv/rangekv/kv"
 )
@@ -18,6 +19,8 @@ type Item struct {
 	Value    []byte
 	Revision Revision
 }
+
+func itemOf(row kv.Row) Item { return Item{Key: row.Key, Value: row.Value, Revision: row.Revision} }
 
 // Client reads and writes one keyspace. It is safe for concurrent use.
 type Client struct {
@@ -89,39 +92,51 @@ func (c *Client) Incr(ctx context.Context, key string, delta int64) (int64, erro
 	return reply.Number, nil
 }
 
+// Add is Incr without the new value. On a striped counter it then touches only one stripe.
+func (c *Client) Add(ctx context.Context, key string, delta int64) error {
+	_, err := c.do(ctx, key, kv.Request{Op: kv.OpIncr, Flags: kv.KeysOnly, Delta: delta}, nil)
+	return err
+}
+
 func (c *Client) do(ctx context.Context, key string, request kv.Request, options []WriteOption) (kv.Reply, error) {
 	if err := applyAll(options, &request); err != nil {
 		return kv.Reply{}, err
 	}
-	keyspace, err := c.session.Keyspace(ctx, c.keyspace)
-	if err != nil {
-		return kv.Reply{}, err
+	request.Key = key
+	reply := c.session.In(ctx).Point(&access.Point{Keyspace: c.keyspace, Request: request})
+	if reply.Code == kv.OK {
+		return reply, nil
 	}
-	request.Key = keyspace.Key(key)
-	return c.session.Do(ctx, request)
+	return reply, session.WithCause(ctx, reply.Err())
 }
 
 // Scan yields the items of a span in key order, all from one snapshot, however
 // long the loop takes. It ends after the first error.
 func (c *Client) Scan(ctx context.Context, span Span, options ...ReadOption) iter.Seq2[Item, error] {
+	read := readOptions(options)
+	return read.items(ctx, c.session.In(ctx).Scan(c.listing(span, read)))
+}
+
+func (c *Client) listing(span Span, read read) access.Listing {
+	return access.Listing{Keyspace: c.keyspace, Keys: span.selection(), After: read.after, Scan: read.Scan}
+}
+
+func (r read) items(ctx context.Context, pages iter.Seq2[access.Page, error]) iter.Seq2[Item, error] {
+	revision, fanout := r.revision, r.fanout
 	return func(yield func(Item, error) bool) {
-		keyspace, err := c.session.Keyspace(ctx, c.keyspace)
-		if err != nil {
-			yield(Item{}, err)
-			return
-		}
-		scan := readOptions(options)
-		scan.Span = keyspace.Span(span.Start, span.End)
-		for page, err := range c.session.Scan(ctx, scan.Scan) {
+		for page, err := range pages {
 			if err != nil {
-				yield(Item{}, err)
+				yield(Item{}, session.WithCause(ctx, err))
 				return
 			}
-			if scan.revision != nil {
-				*scan.revision = page.Revision
+			if revision != nil {
+				*revision = page.Revision
+			}
+			if fanout != nil {
+				*fanout = page.Fanout
 			}
 			for row := range page.Rows.All() {
-				if !yield(Item(row), nil) {
+				if !yield(itemOf(row), nil) {
 					return
 				}
 			}

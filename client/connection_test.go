@@ -39,7 +39,7 @@ func fakeNode(t *testing.T, serve func(*kv.Call)) []string {
 	t.Helper()
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
 	must(t, err)
-	catalog := kv.Catalog{Cluster: "fake", Version: 1, Nodes: []kv.Node{{ID: 1, Addr: listener.Addr().String()}}}
+	catalog := kv.Catalog{Cluster: "fake", Version: 1, Nodes: []kv.Node{{ID: 1, Addr: listener.Addr().String()}}, Keyspaces: []kv.Keyspace{*kv.Default}}
 	var routes []kv.Route
 	for i, keyspace := range []kv.KeyspaceID{kv.SystemKeyspace, kv.DefaultKeyspace} {
 		routes = append(routes, kv.Route{Leader: 1, Term: 1, Descriptor: kv.Descriptor{

@@ -25,6 +25,12 @@ var (
 	ErrInvalid = kv.Errorf(kv.Invalid, "invalid request")
 	// ErrNoKeyspace means that the keyspace does not exist.
 	ErrNoKeyspace = kv.Errorf(kv.NoKeyspace, "no such keyspace")
+	// ErrNoIndex means that the index does not exist.
+	ErrNoIndex = kv.Errorf(kv.NoIndex, "no such index")
+	// ErrDuplicate means that a write changed nothing, since another key has the same value in a unique index.
+	ErrDuplicate = kv.Errorf(kv.Duplicate, "duplicate value")
+	// ErrTooWide means that the request is over its keyspace's fan-out budget.
+	ErrTooWide = kv.Errorf(kv.TooWide, "over the fan-out budget")
 	// ErrNotCounter means that Incr met a value that is not a decimal number.
 	ErrNotCounter = kv.Errorf(kv.NotCounter, "not a counter")
 	// ErrOverflow means that Incr would have left the range of an int64.

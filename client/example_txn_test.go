@@ -61,12 +61,11 @@ func ExampleClient_Apply_lock() {
 				check(err)
 				return fence
 			}
-			held, err := c.Get(ctx, "lock")
-			if errors.Is(err, client.ErrNotFound) {
+			seen, err := c.Apply(ctx, client.Get("lock"))
+			if check(err); seen.Items[0].Revision == 0 {
 				continue
 			}
-			check(err)
-			for _, err := range c.Watch(ctx, client.Key("lock"), client.After(held.Revision)) {
+			for _, err := range c.Watch(ctx, client.Key("lock"), client.After(seen.Revision)) {
 				check(err)
 				break
 			}

@@ -38,7 +38,7 @@ func withHistory(t *testing.T, history string) *client.Client {
 	t.Cleanup(func() { must(t, cluster.Stop()) })
 	a := operator(t, cluster.Addrs())
 	must(t, a.Configure(t.Context(), "history", history))
-	must(t, a.Split(t.Context(), kv.DefaultKeyspace, "b"))
+	must(t, a.Split(t.Context(), kv.Default, "b"))
 	return dial(t, cluster.Addrs())
 }
 

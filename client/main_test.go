@@ -73,9 +73,9 @@ func newKeyspace(t *testing.T, boundaries ...string) string {
 	a, name := operator(t, addrs), fmt.Sprint("test", keyspaces.Add(1))
 	_, err := a.CreateKeyspace(t.Context(), kv.KeyspaceSpec{Name: name, Scheme: kv.RangeScheme})
 	must(t, err)
-	id, err := a.Session.Keyspace(t.Context(), name)
+	keyspace, err := a.FreshKeyspace(t.Context(), name)
 	must(t, err)
-	must(t, a.Split(t.Context(), id, boundaries...))
+	must(t, a.Split(t.Context(), keyspace, boundaries...))
 	return name
 }
 

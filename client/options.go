@@ -66,12 +66,14 @@ func applyAll(options []WriteOption, request *kv.Request) error {
 	return nil
 }
 
-// ReadOption modifies a Get or a Scan.
+// ReadOption modifies a Get, a Scan or a Query.
 type ReadOption func(*read)
 
 type read struct {
 	route.Scan
+	after    string
 	revision *Revision
+	fanout   *int
 }
 
 // At reads the state as of a past revision, which must be within the history kept.
@@ -96,6 +98,12 @@ func Fold(prefix, delimiter string) ReadOption {
 	return func(s *read) { s.Prefix, s.Delimiter = prefix, delimiter }
 }
 
+// AfterKey makes a scan go on from the last item of a page, which may be folded.
+func AfterKey(key string) ReadOption { return func(s *read) { s.after = key } }
+
+// StoreFanout makes a scan or a query store in n how many partitions it touches, before it yields or ends.
+func StoreFanout(n *int) ReadOption { return func(s *read) { s.fanout = n } }
+
 // StoreRevision makes a scan store the revision of its snapshot in r before it
 // yields, or ends. To continue a listing, scan At it. To miss no later change, watch After it.
 func StoreRevision(r *Revision) ReadOption {
@@ -117,6 +125,8 @@ func readOptions(options []ReadOption) read {
 type Span struct {
 	Start, End string
 }
+
+func (s Span) selection() kv.Selection { return kv.Selection{Start: s.Start, End: s.End} }
 
 // Prefix returns the span of the keys that begin with prefix.
 func Prefix(prefix string) Span { return Span{Start: prefix, End: kv.PrefixEnd(prefix)} }

@@ -1,6 +1,10 @@
 package client
 
-import "context"
+import (
+	"context"
+
+	"github.com/rangekv/rangekv/internal/session"
+)
 
 // Snapshot keeps a revision readable, with At, for longer than the history kept.
 type Snapshot struct {
@@ -10,11 +14,11 @@ type Snapshot struct {
 
 // Snapshot pins the present state of every keyspace, until it is closed or the client is.
 func (c *Client) Snapshot(ctx context.Context) (*Snapshot, error) {
-	revision, err := c.session.Now(ctx)
+	revision, err := c.session.In(ctx).Now()
 	if err != nil {
-		return nil, err
+		return nil, session.WithCause(ctx, err)
 	}
-	return &Snapshot{Revision: revision, release: c.session.Pin(revision)}, nil
+	return &Snapshot{Revision: revision, release: c.session.In(ctx).Pin(revision)}, nil
 }
 
 // Close lets the versions that only the snapshot needs be collected.

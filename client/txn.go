@@ -4,6 +4,7 @@ import (
 	"context"
 	"iter"
 
+	"github.com/rangekv/rangekv/internal/access"
 	"github.com/rangekv/rangekv/internal/session"
 	"github.com/rangekv/rangekv/kv"
 )
@@ -14,14 +15,14 @@ import (
 type Txn struct {
 	ctx    context.Context
 	client *Client
-	tx     *session.Tx
+	tx     *access.Tx
 }
 
 // Txn runs body and commits its writes, unless it returns an error. If what it
 // read has changed meanwhile it runs again, so it must have no other effect.
 func (c *Client) Txn(ctx context.Context, body func(*Txn) error) error {
-	_, err := c.session.Transact(ctx, func(tx *session.Tx) error { return body(&Txn{ctx: ctx, client: c, tx: tx}) })
-	return err
+	_, err := c.session.In(ctx).Transact(func(tx *access.Tx) error { return body(&Txn{ctx: ctx, client: c, tx: tx}) })
+	return session.WithCause(ctx, err)
 }
 
 // Keyspace returns the same transaction, in another keyspace.
@@ -29,33 +30,18 @@ func (t *Txn) Keyspace(name string) *Txn {
 	return &Txn{ctx: t.ctx, client: t.client.Keyspace(name), tx: t.tx}
 }
 
-func (t *Txn) keyspace() (kv.KeyspaceID, error) {
-	return t.client.session.Keyspace(t.ctx, t.client.keyspace)
-}
-
 // Get returns a key's item, or ErrNotFound. One that the transaction wrote has revision zero.
 func (t *Txn) Get(key string) (Item, error) {
-	keyspace, err := t.keyspace()
-	if err != nil {
-		return Item{}, err
-	}
-	row, err := t.tx.Get(keyspace.Key(key))
-	return Item(row), err
+	row, err := t.tx.Get(t.client.keyspace, key)
+	return itemOf(row), session.WithCause(t.ctx, err)
 }
 
 // Scan yields the items of a span. Only as much of it as the loop takes can
 // cause a conflict. Of the options it heeds Limit, Reverse and KeysOnly.
 func (t *Txn) Scan(span Span, options ...ReadOption) iter.Seq2[Item, error] {
 	return func(yield func(Item, error) bool) {
-		keyspace, err := t.keyspace()
-		if err != nil {
-			yield(Item{}, err)
-			return
-		}
-		scan := readOptions(options).Scan
-		scan.Span = keyspace.Span(span.Start, span.End)
-		for row, err := range t.tx.Scan(scan) {
-			if !yield(Item(row), err) {
+		for row, err := range t.tx.Scan(t.client.listing(span, readOptions(options))) {
+			if !yield(itemOf(row), session.WithCause(t.ctx, err)) {
 				return
 			}
 		}
@@ -75,20 +61,13 @@ func (t *Txn) DeleteSpan(span Span) error { return t.write(DeleteSpan(span)) }
 
 // Incr adds delta to a counter, and returns its new value.
 func (t *Txn) Incr(key string, delta int64) (int64, error) {
-	keyspace, err := t.keyspace()
-	if err != nil {
-		return 0, t.tx.Fail(err)
-	}
-	return t.tx.Incr(keyspace.Key(key), delta)
+	n, err := t.tx.Incr(t.client.keyspace, key, delta)
+	return n, session.WithCause(t.ctx, err)
 }
 
 func (t *Txn) write(op Op) error {
-	step, err := t.client.session.Step(t.ctx, t.client.keyspace, op.operation)
 	if op.condition.Flags != 0 {
-		err = kv.Errorf(kv.Invalid, "a write in a transaction takes no condition: get the key instead")
+		op.operation.Fault = kv.Errorf(kv.Invalid, "a write in a transaction takes no condition: get the key instead")
 	}
-	if err != nil {
-		return t.tx.Fail(err)
-	}
-	return t.tx.Write(step)
+	return session.WithCause(t.ctx, t.tx.Write(t.client.keyspace, op.operation))
 }

@@ -3,6 +3,9 @@ package client
 import (
 	"context"
 	"iter"
+
+	"github.com/rangekv/rangekv/internal/session"
+	"github.com/rangekv/rangekv/kv"
 )
 
 // Event is a put or a delete of a key. An expiry is a delete.
@@ -19,12 +22,13 @@ type Event struct {
 type WatchOption func(*watching)
 
 type watching struct {
-	after    Revision
+	after    *Revision
 	progress bool
 }
 
-// After begins a watch with the changes that follow a revision.
-func After(r Revision) WatchOption { return func(w *watching) { w.after = r } }
+// After begins a watch with the changes that follow a revision, which must not be zero.
+// To miss no change of a key that may be absent, take the revision from a scan, or from Apply.
+func After(r Revision) WatchOption { return func(w *watching) { w.after = &r } }
 
 // Progress adds an event as soon as the watch has begun, and about every second while it is idle.
 func Progress() WatchOption { return func(w *watching) { w.progress = true } }
@@ -38,18 +42,19 @@ func (c *Client) Watch(ctx context.Context, span Span, options ...WatchOption) i
 		for _, option := range options {
 			option(&w)
 		}
-		keyspace, err := c.session.Keyspace(ctx, c.keyspace)
-		if err != nil {
-			yield(Event{}, err)
+		if w.after == nil {
+			w.after = new(Revision)
+		} else if *w.after == 0 {
+			yield(Event{}, kv.Errorf(kv.Invalid, "a watch cannot begin after revision 0: take one from a scan, or from Apply"))
 			return
 		}
-		for batch, err := range c.session.Watch(ctx, keyspace.Span(span.Start, span.End), w.after) {
+		for batch, err := range c.session.In(ctx).Watch(c.keyspace, span.selection(), *w.after) {
 			if err != nil {
-				yield(Event{}, err)
+				yield(Event{}, session.WithCause(ctx, err))
 				return
 			}
 			for _, change := range batch.Changes {
-				if !yield(Event{Item: Item(change.Row), Deleted: change.Deleted, More: change.More}, nil) {
+				if !yield(Event{Item: itemOf(change.Row), Deleted: change.Deleted, More: change.More}, nil) {
 					return
 				}
 			}

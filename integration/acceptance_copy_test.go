@@ -34,7 +34,7 @@ func TestAcceptanceAPlacedSplitSendsOnlyTheChild(t *testing.T) {
 	target := f.outsider(middle)
 	seconds := l.during(lightRate, func() {
 		started := time.Now()
-		must(t, f.admin.SplitTo(f.ctx, kv.DefaultKeyspace, middle, target, nil))
+		must(t, f.admin.SplitTo(f.ctx, kv.Default, middle, target, nil))
 		t.Logf("the split took %d ms", time.Since(started).Milliseconds())
 		time.Sleep(time.Second) // the old replica is deleted last
 	})

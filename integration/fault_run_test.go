@@ -147,7 +147,7 @@ func (run *faultRun) playRound() {
 // splitAGroup makes sure that some of a round's transactions cross ranges. It tries again if another change is in the way.
 func (run *faultRun) splitAGroup(prefix string) {
 	f, key := run.f, prefix+history.Key(run.random.IntN(roundGroups), 1+run.random.IntN(history.GroupKeys-1))
-	f.await("a split within a group", func() bool { return f.admin.Split(f.ctx, kv.DefaultKeyspace, key) == nil })
+	f.await("a split within a group", func() bool { return f.admin.Split(f.ctx, kv.Default, key) == nil })
 }
 
 // readGroups ends a history with a read of every key, so that no loss goes unseen.

@@ -148,7 +148,7 @@ func (f *fixture) addNode() *cluster.Node {
 
 func (f *fixture) split(keys ...string) {
 	f.t.Helper()
-	must(f.t, f.admin.Split(f.ctx, kv.DefaultKeyspace, keys...))
+	must(f.t, f.admin.Split(f.ctx, kv.Default, keys...))
 }
 
 func (f *fixture) put(key, value string) {
@@ -191,7 +191,7 @@ func advertised(node *cluster.Node) string {
 
 func (f *fixture) locate(keyspace kv.KeyspaceID, key string) kv.Route {
 	f.t.Helper()
-	route, err := f.admin.Locate(f.ctx, keyspace, key)
+	route, err := f.admin.Locate(f.ctx, &kv.Keyspace{ID: keyspace}, key)
 	must(f.t, err)
 	return route
 }

@@ -73,7 +73,7 @@ func perform(ctx context.Context, c *client.Client, prefix string, in history.In
 	case kv.OpGet:
 		var item client.Item
 		if item, err = c.Get(ctx, key); err == nil {
-			out.Rows = []kv.Row{kv.Row(item)}
+			out.Rows = []kv.Row{rowOf(item)}
 		}
 	case kv.OpPut:
 		_, err = c.Put(ctx, key, []byte(in.Value), conditions...)
@@ -92,7 +92,7 @@ func perform(ctx context.Context, c *client.Client, prefix string, in history.In
 			if err != nil {
 				return history.Output{}, err
 			}
-			out.Rows = append(out.Rows, kv.Row(item))
+			out.Rows = append(out.Rows, rowOf(item))
 		}
 	default:
 		err = fmt.Errorf("no way to perform operation %d", in.Op)
@@ -125,7 +125,7 @@ func transact(ctx context.Context, c *client.Client, prefix string, in history.I
 		result.Items, err = c.GetMany(ctx, keys)
 	}
 	for _, item := range result.Items {
-		rows = append(rows, kv.Row(item))
+		rows = append(rows, rowOf(item))
 	}
 	return in.Found(rows), err
 }
@@ -136,14 +136,14 @@ func interact(tx *client.Txn, prefix string, steps []history.Input) (rows []kv.R
 		case kv.OpGet:
 			var item client.Item
 			if item, err = tx.Get(key); err == nil {
-				rows = append(rows, kv.Row(item))
+				rows = append(rows, rowOf(item))
 			}
 		case kv.OpScan:
 			for item, err := range tx.Scan(client.Prefix(prefix + history.GroupPrefix(step.Group))) {
 				if err != nil {
 					return nil, err
 				}
-				rows = append(rows, kv.Row(item))
+				rows = append(rows, rowOf(item))
 			}
 		case kv.OpPut:
 			err = tx.Put(key, []byte(step.Value))
@@ -187,4 +187,8 @@ func TestIncrementsSumExactlyThroughSplitsAndKills(t *testing.T) {
 		}
 	}
 	f.check()
+}
+
+func rowOf(item client.Item) kv.Row {
+	return kv.Row{Key: item.Key, Value: item.Value, Revision: item.Revision}
 }

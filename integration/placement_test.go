@@ -119,7 +119,7 @@ func TestAPlacedSplitAMoveAndAMergeUnderLoad(t *testing.T) {
 	first, middle := l.keys[0], l.boundaries(2)[0]
 	l.during(lightRate, func() {
 		target := f.outsider(middle)
-		must(t, f.admin.SplitTo(f.ctx, kv.DefaultKeyspace, middle, target, nil))
+		must(t, f.admin.SplitTo(f.ctx, kv.Default, middle, target, nil))
 		left, right := f.locate(kv.DefaultKeyspace, first), f.locate(kv.DefaultKeyspace, middle)
 		if left.ID == right.ID || left.VotesOn(target) || !right.VotesOn(target) {
 			t.Fatalf("a split to node %d gave %v and %v", target, left, right)
@@ -131,7 +131,7 @@ func TestAPlacedSplitAMoveAndAMergeUnderLoad(t *testing.T) {
 			t.Fatalf("the move %+v gave %v", move, left)
 		}
 
-		must(t, f.admin.Merge(f.ctx, kv.DefaultKeyspace, middle, nil))
+		must(t, f.admin.Merge(f.ctx, kv.Default, middle, nil))
 		if merged := f.locate(kv.DefaultKeyspace, middle); merged.ID != left.ID || merged.Epoch <= max(left.Epoch, right.Epoch) {
 			t.Fatalf("merging %v and %v gave %v", left, right, merged)
 		}

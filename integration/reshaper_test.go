@@ -76,15 +76,15 @@ func (r *reshaper) order(ctx context.Context) (kind string, err error) {
 	outsiders := slices.DeleteFunc(slices.Clone(r.nodes), route.VotesOn)
 	switch boundary := kv.UserKey(route.Span.Start); {
 	case kind == "split":
-		return kind, a.Split(ctx, kv.DefaultKeyspace, key)
+		return kind, a.Split(ctx, kv.Default, key)
 	case kind == "merge" && boundary != "":
-		return kind, a.Merge(ctx, kv.DefaultKeyspace, boundary, nil)
+		return kind, a.Merge(ctx, kv.Default, boundary, nil)
 	case kind == "merge" || len(outsiders) == 0:
 		return "", nil
 	case kind == "move":
 		return kind, a.Move(ctx, route.ID, kv.Move{From: pick(r.random, route.Voters()), To: pick(r.random, outsiders)}, nil)
 	default:
-		return kind, a.SplitTo(ctx, kv.DefaultKeyspace, key, pick(r.random, outsiders), nil)
+		return kind, a.SplitTo(ctx, kv.Default, key, pick(r.random, outsiders), nil)
 	}
 }
 

@@ -94,6 +94,20 @@ type Pin struct {
 // PinLife is how long a pin holds unless it is renewed.
 const PinLife = 30 * time.Second
 
+// KeyspaceChange alters a keyspace. What is nil stays as it is.
+type KeyspaceChange struct {
+	Name      string         `json:"name"`
+	MaxFanout *int           `json:"max_fanout,omitempty"`
+	History   *time.Duration `json:"history,omitempty"`
+}
+
+// PlacementChange sets a keyspace's placement of a prefix or, with Clear, removes it.
+type PlacementChange struct {
+	Keyspace string `json:"keyspace"`
+	Placement
+	Clear bool `json:"clear,omitempty"`
+}
+
 // Decommission starts to empty a node, or with Cancel stops.
 type Decommission struct {
 	Node   NodeID `json:"node"`
@@ -103,7 +117,7 @@ type Decommission struct {
 // Event is something that the cluster did or met, and why.
 type Event struct {
 	Time time.Time `json:"time"`
-	// Kind is one of split, merge, move, lead, hot, node, keyspace and setting.
+	// Kind is one of split, merge, move, lead, hot, node, keyspace, index and setting.
 	Kind   string  `json:"kind"`
 	Range  RangeID `json:"range,omitempty"`
 	What   string  `json:"what"`
@@ -136,6 +150,8 @@ type Digest struct {
 	// splits say that it should.
 	Counted  Usage `json:"counted"`
 	Recorded Usage `json:"recorded"`
+	// WrongEntries counts those that its local indexes lack, or should not have.
+	WrongEntries int64 `json:"wrong_entries,omitempty"`
 }
 
 // Usage counts live keys, and the bytes of those keys and their values.
@@ -144,27 +160,31 @@ type Usage struct {
 	Bytes int64 `json:"bytes"`
 	// Expiring counts the keys that have a TTL.
 	Expiring int64 `json:"expiring,omitempty"`
+	// Striped counts the counters that have stripes.
+	Striped int64 `json:"striped,omitempty"`
 }
 
-// UsageOf returns the usage of one stored key and its value.
+// UsageOf returns the usage of one user's key and its value.
 func UsageOf(keyBytes, valueBytes int) Usage {
-	return Usage{Keys: 1, Bytes: int64(keyBytes - keyspacePrefixBytes + valueBytes)}
+	return Usage{Keys: 1, Bytes: int64(keyBytes + valueBytes)}
 }
 
 // Plus returns the sum.
 func (u Usage) Plus(o Usage) Usage {
-	return Usage{Keys: u.Keys + o.Keys, Bytes: u.Bytes + o.Bytes, Expiring: u.Expiring + o.Expiring}
+	return Usage{Keys: u.Keys + o.Keys, Bytes: u.Bytes + o.Bytes, Expiring: u.Expiring + o.Expiring, Striped: u.Striped + o.Striped}
 }
 
 // Minus returns the difference.
 func (u Usage) Minus(o Usage) Usage {
-	return Usage{Keys: u.Keys - o.Keys, Bytes: u.Bytes - o.Bytes, Expiring: u.Expiring - o.Expiring}
+	return Usage{Keys: u.Keys - o.Keys, Bytes: u.Bytes - o.Bytes, Expiring: u.Expiring - o.Expiring, Striped: u.Striped - o.Striped}
 }
 
 // Append encodes the usage.
 func (u Usage) Append(b []byte) []byte {
-	return AppendInt(AppendInt(AppendInt(b, u.Keys), u.Bytes), u.Expiring)
+	return AppendInt(AppendInt(AppendInt(AppendInt(b, u.Keys), u.Bytes), u.Expiring), u.Striped)
 }
 
 // Usage reads a usage.
-func (d *Decoder) Usage() Usage { return Usage{Keys: d.Int(), Bytes: d.Int(), Expiring: d.Int()} }
+func (d *Decoder) Usage() Usage {
+	return Usage{Keys: d.Int(), Bytes: d.Int(), Expiring: d.Int(), Striped: d.Int()}
+}

@@ -1,9 +1,7 @@
 package kv
 
 import (
-	"regexp"
 	"slices"
-	"time"
 )
 
 // Catalog is what every node knows of its cluster. The system range holds the
@@ -42,46 +40,6 @@ const (
 	Removed Standing = "removed"
 )
 
-// Keyspace is a named part of the key order. No range spans two.
-type Keyspace struct {
-	KeyspaceSpec
-	ID KeyspaceID `json:"id"`
-	// Seeds are the ranges that it began with. A node creates its replicas of
-	// them when it first learns of the keyspace.
-	Seeds []Descriptor `json:"seeds"`
-}
-
-// KeyspaceSpec is what a user chooses about a keyspace.
-type KeyspaceSpec struct {
-	Name   string `json:"name"`
-	Scheme string `json:"scheme"`
-	// History, unless zero, stands in for the setting of that name.
-	History time.Duration `json:"history,omitempty"`
-}
-
-// RangeScheme stores keys as they are, in order.
-const RangeScheme = "range"
-
-var keyspaceName = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9_.-]{0,63}$`)
-
-// Check refuses a keyspace that cannot be created.
-func (s KeyspaceSpec) Check() error {
-	if !keyspaceName.MatchString(s.Name) {
-		return Errorf(Invalid, "%.80q is not a keyspace name: use 1 to 64 letters, digits, '_', '.' or '-', "+
-			"starting with a letter or digit", s.Name)
-	}
-	if s.Name == SystemKeyspaceName {
-		return Errorf(Invalid, "the keyspace %q is reserved for the cluster's own records", s.Name)
-	}
-	if s.Scheme != RangeScheme {
-		return Errorf(Invalid, "unknown scheme %.80q: the choices are %s", s.Scheme, RangeScheme)
-	}
-	if s.History != 0 {
-		return new(Settings).Set("history", s.History.String())
-	}
-	return nil
-}
-
 // Members returns the nodes that are neither leaving nor removed.
 func (c *Catalog) Members() []Node {
 	return slices.DeleteFunc(slices.Clone(c.Nodes), func(n Node) bool { return n.Standing != Member })
@@ -97,18 +55,26 @@ func (c *Catalog) NodeWithToken(token string) (Node, bool) {
 	return find(c.Nodes, func(n Node) bool { return n.Token == token })
 }
 
-// Keyspace returns the keyspace with an ID.
-func (c *Catalog) Keyspace(id KeyspaceID) (Keyspace, bool) {
-	return find(c.Keyspaces, func(k Keyspace) bool { return k.ID == id })
+// Keyspace returns the keyspace with an ID, or nil.
+func (c *Catalog) Keyspace(id KeyspaceID) *Keyspace {
+	return c.keyspaceWhere(func(k *Keyspace) bool { return k.ID == id })
 }
 
 // KeyspaceNamed returns the keyspace with a name, or an error that says how to create it.
-func (c *Catalog) KeyspaceNamed(name string) (Keyspace, error) {
-	k, ok := find(c.Keyspaces, func(k Keyspace) bool { return k.Name == name })
-	if !ok {
-		return k, Errorf(NoKeyspace, "no keyspace is named %.80q: create it with 'rangekv keyspace create'", name)
+func (c *Catalog) KeyspaceNamed(name string) (*Keyspace, error) {
+	if k := c.keyspaceWhere(func(k *Keyspace) bool { return k.Name == name }); k != nil {
+		return k, nil
 	}
-	return k, nil
+	return nil, Errorf(NoKeyspace, "no keyspace is named %.80q: create it with 'rangekv keyspace create'", name)
+}
+
+func (c *Catalog) keyspaceWhere(match func(*Keyspace) bool) *Keyspace {
+	for i := range c.Keyspaces {
+		if match(&c.Keyspaces[i]) {
+			return &c.Keyspaces[i]
+		}
+	}
+	return nil
 }
 
 func find[T any](list []T, match func(T) bool) (found T, ok bool) {

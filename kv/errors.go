@@ -31,6 +31,11 @@ const (
 	DiskFull
 	// Conflict means that what a transaction read has changed.
 	Conflict
+	// TooWide means that the request is over its keyspace's fan-out budget.
+	TooWide
+	NoIndex
+	// Duplicate means that another key has the same value in a unique index.
+	Duplicate
 )
 
 // Refusals that the router handles. This attempt had no effect.
@@ -51,6 +56,13 @@ const (
 	Overtaken
 	// Repeated means that it has committed before, under its idempotency key.
 	Repeated
+	// Uncovered means that it leaves out what a global index or a striped counter needs.
+	Uncovered
+	// Guarded means that it met a guard, which it may not wait for while it holds locks.
+	Guarded
+	// Partial is only ever stored. It is the success of an increment of a striped
+	// counter, whose Number is the count of its stripes.
+	Partial
 )
 
 var codeNames = map[Code]string{
@@ -69,6 +81,11 @@ var codeNames = map[Code]string{
 	Refused:         "refused",
 	DiskFull:        "disk_full",
 	Conflict:        "conflict",
+	TooWide:         "too_wide",
+	NoIndex:         "no_such_index",
+	Duplicate:       "duplicate",
+	Uncovered:       "uncovered",
+	Guarded:         "guarded",
 	Locked:          "locked",
 	Straddles:       "straddles",
 	Overtaken:       "overtaken",
@@ -89,6 +106,8 @@ func (c Code) String() string {
 type Error struct {
 	Code    Code
 	Message string
+	// Revision is that of the key that failed a condition.
+	Revision Revision
 	// Cause is the context's error, if that is what ended the request.
 	Cause error
 }

@@ -29,6 +29,21 @@ func Increment(counter Row, delta int64) (int64, Code) {
 	return n, Overflow
 }
 
+// A striped counter's own part, and each of its stripes, stay below these, so that their sum cannot overflow.
+const (
+	MaxStriped = 1 << 62
+	maxStripe  = MaxStriped / MaxStripes
+)
+
+// IncrementAt is Increment, for the row of a stored key, which may be or have a stripe.
+func IncrementAt(key string, counter Row, delta int64) (int64, Code) {
+	n, code := Increment(counter, delta)
+	if counter.Stripes > 0 && (n <= -MaxStriped || n >= MaxStriped) || KeyspaceOf(key).Class() == Striping && (n <= -maxStripe || n >= maxStripe) {
+		return n, Overflow
+	}
+	return n, code
+}
+
 // Evaluation gives steps their meaning. Ranges use it to commit, and callers to
 // work out what the gets and increments saw.
 type Evaluation struct {
@@ -39,22 +54,23 @@ type Evaluation struct {
 	// ReadBytes counts the values that gets have returned.
 	ReadBytes int64
 
-	// Erased are the spans to delete. Effects come after them, at most one for a
+	// Erased are the steps that delete spans. Effects come after them, at most one for a
 	// key: an OpPut, an OpDelete, an OpIncr with the new Value, which keeps the
 	// key's expiry, or one with no Op, which is void.
-	Erased  []Span
+	Erased  []Step
 	Effects []Step
 	effect  map[string]int
 }
 
-func (e *Evaluation) get(key string) (row Row, written bool) {
+// Get returns a key's row as the steps so far have left it, and whether they wrote it.
+func (e *Evaluation) Get(key string) (row Row, written bool) {
 	if i, ok := e.effect[key]; ok && e.Effects[i].Op != 0 {
 		if e.Effects[i].Op != OpDelete {
-			row = Row{Value: e.Effects[i].Value, Revision: e.Revision}
+			row = Row{Value: e.Effects[i].Value, Revision: e.Revision, Stripes: e.Effects[i].Stripes}
 		}
 		return row, true
 	}
-	if slices.ContainsFunc(e.Erased, func(span Span) bool { return span.Contains(key) }) {
+	if slices.ContainsFunc(e.Erased, func(s Step) bool { return s.Region().Contains(key) }) {
 		return Row{}, true
 	}
 	return e.Base(key), false
@@ -79,7 +95,7 @@ func (e *Evaluation) Take(s *Step) (Row, Code) {
 			return row, ConditionFailed
 		}
 	case OpGet:
-		row, _ := e.get(s.Key)
+		row, _ := e.Get(s.Key)
 		if e.ReadBytes += int64(len(row.Value)); e.ReadBytes > MaxTxnBytes {
 			return Row{}, TooLarge
 		}
@@ -90,9 +106,9 @@ func (e *Evaluation) Take(s *Step) (Row, Code) {
 	case OpIncr:
 		return e.increment(s)
 	case OpErase:
-		e.Erased = append(e.Erased, s.Span())
+		e.Erased = append(e.Erased, *s)
 		for i := range e.Effects {
-			if s.Span().Contains(e.Effects[i].Key) {
+			if s.Region().Contains(e.Effects[i].Key) {
 				e.Effects[i].Op = 0
 			}
 		}
@@ -103,12 +119,12 @@ func (e *Evaluation) Take(s *Step) (Row, Code) {
 }
 
 func (e *Evaluation) increment(s *Step) (Row, Code) {
-	counter, written := e.get(s.Key)
-	n, code := Increment(counter, s.Delta)
+	counter, written := e.Get(s.Key)
+	n, code := IncrementAt(s.Key, counter, s.Delta)
 	if code != OK {
 		return counter, code
 	}
-	effect := Step{Op: OpIncr, Key: s.Key}
+	effect := Step{Op: OpIncr, Key: s.Key, Stripes: counter.Stripes}
 	if written && counter.Revision == 0 {
 		effect.Op = OpPut
 	} else if written {

@@ -11,7 +11,25 @@ import (
 type Revision uint64
 
 // KeyspaceID is the prefix of a keyspace's stored keys. It is never reused.
+// Its first byte is its Class, so that a stored key can be taken apart with no catalog.
 type KeyspaceID uint32
+
+// Class says what a keyspace holds, and how its keys are stored.
+type Class uint8
+
+// The classes. Users' keys sort first, so one of them is always a transaction's home.
+const (
+	// Ordered keys follow the ID as they are.
+	Ordered Class = iota
+	// Hashed keys follow the ID and the number of their partition.
+	Hashed
+	// Striping is like Hashed. Each partition has one stripe of another keyspace's counters.
+	Striping
+	// GlobalIndex has the entries of one index.
+	GlobalIndex
+	// LocalIndex has the entries that ranges keep beside their keys. No range has it as its span.
+	LocalIndex
+)
 
 // The keyspaces that every cluster has.
 const (
@@ -22,16 +40,35 @@ const (
 	DefaultKeyspaceName = "default"
 )
 
-const keyspacePrefixBytes = 4
+const (
+	keyspacePrefixBytes  = 4
+	partitionPrefixBytes = keyspacePrefixBytes + 2
+	classShift           = 24
+	// MaxKeyspaces bounds the keyspaces and indexes that a cluster ever creates.
+	MaxKeyspaces = 1<<classShift - 2
+)
 
-// Key returns the stored form of a user's key.
-func (id KeyspaceID) Key(userKey string) string {
+// ID returns the ID of the class with a serial number.
+func (c Class) ID(serial uint32) KeyspaceID { return KeyspaceID(c)<<classShift | KeyspaceID(serial) }
+
+// Partitioned reports whether the class's keys have a partition.
+func (c Class) Partitioned() bool { return c == Hashed || c == Striping }
+
+// Class returns the keyspace's.
+func (id KeyspaceID) Class() Class { return Class(id >> classShift) }
+
+// Serial returns the ID without its class.
+func (id KeyspaceID) Serial() uint32 { return uint32(id) & (1<<classShift - 1) }
+
+// Key returns the stored key that has some bytes after the ID. Only in an
+// Ordered keyspace are those just the user's key.
+func (id KeyspaceID) Key(rest string) string {
 	var prefix [keyspacePrefixBytes]byte
 	binary.BigEndian.PutUint32(prefix[:], uint32(id))
-	return string(prefix[:]) + userKey
+	return string(prefix[:]) + rest
 }
 
-// Span returns the stored form of a user's span, in which an empty bound is open.
+// Span is Key, for bounds. An empty one is open.
 func (id KeyspaceID) Span(start, end string) Span {
 	if end == "" {
 		return Span{Start: id.Key(start), End: (id + 1).Key("")}
@@ -39,18 +76,54 @@ func (id KeyspaceID) Span(start, end string) Span {
 	return Span{Start: id.Key(start), End: id.Key(end)}
 }
 
+// PartitionKey returns the stored form of a user's key in a partition. With no key it is where the partition starts.
+func (id KeyspaceID) PartitionKey(partition int, userKey string) string {
+	var prefix [partitionPrefixBytes]byte
+	binary.BigEndian.PutUint32(prefix[:], uint32(id))
+	binary.BigEndian.PutUint16(prefix[keyspacePrefixBytes:], uint16(partition))
+	return string(prefix[:]) + userKey
+}
+
+// PartitionSpan returns the stored form of a user's span in a partition. An empty bound is open.
+func (id KeyspaceID) PartitionSpan(partition int, start, end string) Span {
+	if end == "" {
+		return Span{Start: id.PartitionKey(partition, start), End: id.PartitionKey(partition+1, "")}
+	}
+	return Span{Start: id.PartitionKey(partition, start), End: id.PartitionKey(partition, end)}
+}
+
 // KeyspaceOf returns the keyspace of a stored key.
 func KeyspaceOf(key string) KeyspaceID {
 	return KeyspaceID(binary.BigEndian.Uint32([]byte(key[:keyspacePrefixBytes])))
 }
 
-// Prefixed returns the keys that begin with a stored key.
-func Prefixed(key string) Span {
-	return KeyspaceOf(key).Span(UserKey(key), PrefixEnd(UserKey(key)))
+// PartitionOf returns the partition of a stored key. It is zero at either end of a keyspace, and in one that has none.
+func PartitionOf(key string) int {
+	if PrefixBytes(key) < partitionPrefixBytes {
+		return 0
+	}
+	return int(binary.BigEndian.Uint16([]byte(key[keyspacePrefixBytes:partitionPrefixBytes])))
 }
 
-// UserKey undoes KeyspaceID.Key. Either end of a keyspace gives "".
-func UserKey(key string) string { return key[keyspacePrefixBytes:] }
+// PrefixBytes returns how much of a stored key comes before the user's.
+func PrefixBytes[T string | []byte](key T) int {
+	if len(key) >= partitionPrefixBytes && Class(key[0]).Partitioned() {
+		return partitionPrefixBytes
+	}
+	return min(len(key), keyspacePrefixBytes)
+}
+
+// UserKey returns the user's part of a stored key. Either end of a keyspace or a partition gives "".
+func UserKey(key string) string { return key[PrefixBytes(key):] }
+
+// Prefixed returns the keys that begin with a stored key.
+func Prefixed(key string) Span {
+	id, userKey := KeyspaceOf(key), UserKey(key)
+	if PrefixBytes(key) == partitionPrefixBytes {
+		return id.PartitionSpan(PartitionOf(key), userKey, PrefixEnd(userKey))
+	}
+	return id.Span(userKey, PrefixEnd(userKey))
+}
 
 // PrefixEnd returns the first user key after all those with the prefix, or ""
 // if there is none.
@@ -96,7 +169,10 @@ func (s Span) Single() bool {
 }
 
 func (s Span) String() string {
-	return fmt.Sprintf("%d/[%q,%q)", KeyspaceOf(s.Start), UserKey(s.Start), UserKey(s.End))
+	if !s.wellFormed() {
+		return fmt.Sprintf("[%q,%q)", s.Start, s.End)
+	}
+	return fmt.Sprintf("%d/[%q,%q)", KeyspaceOf(s.Start).Serial(), s.Start[keyspacePrefixBytes:], s.End[keyspacePrefixBytes:])
 }
 
 // MarshalJSON encodes the span as a pair of Keys.

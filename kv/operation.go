@@ -1,7 +1,5 @@
 package kv
 
-import "cmp"
-
 // Operation is a step of a transaction as a user gives it.
 type Operation struct {
 	// Step has a user's key. An OpErase has Keys instead.
@@ -14,11 +12,10 @@ type Operation struct {
 }
 
 // In returns the step with stored keys, and any fault.
-func (o Operation) In(keyspace KeyspaceID) (Step, error) {
+func (o Operation) In(keyspace *Keyspace) (Step, error) {
 	if o.Key = keyspace.Key(o.Key); o.Op != OpErase || o.Fault != nil {
 		return o.Step, o.Fault
 	}
-	span, err := o.Keys.Within(keyspace)
-	o.Key, o.End = cmp.Or(span.Start, o.Key), span.End
-	return o.Step, err
+	region, err := o.Keys.Within(keyspace)
+	return o.Over(region), err
 }

@@ -2,6 +2,8 @@ package kv
 
 import (
 	"encoding/binary"
+	"errors"
+	"fmt"
 	"iter"
 	"math"
 )
@@ -11,6 +13,9 @@ type Reply struct {
 	ID      uint64
 	Attempt uint32
 	Code    Code
+	// Stripes, unless zero, is the most that a counter in the answer has. Its value
+	// is then only a part, to which those of its stripes must be added.
+	Stripes uint8
 	// Revision is that of the write, of the value read, or of the key that
 	// failed a condition.
 	Revision Revision
@@ -30,7 +35,13 @@ type Reply struct {
 const Spread = 1
 
 // Failure returns the reply that reports err.
-func Failure(err error) Reply { return Reply{Code: CodeOf(err), Value: []byte(err.Error())} }
+func Failure(err error) Reply {
+	reply := Reply{Code: CodeOf(err), Value: []byte(err.Error())}
+	if e, ok := errors.AsType[*Error](err); ok {
+		reply.Revision = e.Revision
+	}
+	return reply
+}
 
 // Err returns nil if the request succeeded, and an *Error otherwise.
 func (r *Reply) Err() error {
@@ -43,7 +54,7 @@ func (r *Reply) Err() error {
 		if r.Revision == 0 {
 			return Errorf(r.Code, "condition failed: the key does not exist")
 		}
-		return Errorf(r.Code, "condition failed: the key exists at revision %d", r.Revision)
+		return &Error{Code: r.Code, Revision: r.Revision, Message: fmt.Sprintf("condition failed: the key exists at revision %d", r.Revision)}
 	case NotCounter:
 		return Errorf(r.Code, "the value is not a counter: a counter is a signed 64-bit number in decimal text")
 	case Overflow:
@@ -60,7 +71,7 @@ var errNotFound = Errorf(NotFound, "no such key")
 func (r *Reply) Append(b []byte) []byte {
 	b = AppendUint(b, r.ID)
 	b = AppendUint(b, r.Attempt)
-	b = AppendUint(b, r.Code)
+	b = AppendUint(AppendUint(b, r.Code), r.Stripes)
 	b = AppendUint(b, r.Revision)
 	b = AppendInt(b, r.Number)
 	b = AppendBytes(b, r.Resume)
@@ -77,6 +88,7 @@ func (d *Decoder) Reply(r *Reply) {
 		ID:       d.Uint(),
 		Attempt:  uint32(d.Uint()),
 		Code:     Code(d.Uint()),
+		Stripes:  uint8(d.Uint()),
 		Revision: Revision(d.Uint()),
 		Number:   d.Int(),
 		Resume:   d.Text(),
@@ -93,28 +105,32 @@ type Row struct {
 	Key      string
 	Value    []byte
 	Revision Revision
+	// Stripes, unless zero, is how many the key has, and means that Value and Revision lack theirs.
+	Stripes uint8
 }
 
 // Rows is an encoded page of a scan.
 type Rows []byte
 
-// Add appends the row of a stored key.
-func (p Rows) Add(key, value []byte, revision Revision) Rows {
-	p = AppendBytes(p, key[keyspacePrefixBytes:])
-	p = AppendBytes(p, value)
-	return binary.BigEndian.AppendUint64(p, uint64(revision))
+// Add appends a row.
+func (p Rows) Add(row Row) Rows {
+	p = AppendBytes(AppendBytes(p, row.Key), row.Value)
+	return append(binary.BigEndian.AppendUint64(p, uint64(row.Revision)), row.Stripes)
+}
+
+func (d *Decoder) row() Row {
+	row := Row{Key: d.Text(), Value: d.Bytes()}
+	if end := d.Take(9); !d.failed {
+		row.Revision, row.Stripes = Revision(binary.BigEndian.Uint64(end)), end[8]
+	}
+	return row
 }
 
 // All yields the rows, which share the page's memory. It stops at a malformed one.
 func (p Rows) All() iter.Seq[Row] {
 	return func(yield func(Row) bool) {
 		for d := NewDecoder(p); d.More(); {
-			row := Row{Key: d.Text(), Value: d.Bytes()}
-			if len(d.rest) < 8 {
-				return
-			}
-			row.Revision, d.rest = Revision(binary.BigEndian.Uint64(d.rest)), d.rest[8:]
-			if !yield(row) {
+			if row := d.row(); d.failed || !yield(row) {
 				return
 			}
 		}

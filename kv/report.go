@@ -63,6 +63,8 @@ type RangeReport struct {
 	// Held is set while a leader that was placed by hand is to be left alone.
 	Held   bool `json:"held,omitempty"`
 	Manual bool `json:"manual,omitempty"`
+	// Orphaned is the last revision at which rows went and left their entries in a global index.
+	Orphaned Revision `json:"orphaned,omitempty"`
 }
 
 // Publication tells the directory of a change.
@@ -95,6 +97,8 @@ type ReplicaStatus struct {
 	Applied uint64     `json:"applied"`
 	Keys    int64      `json:"keys"`
 	Bytes   int64      `json:"bytes"`
+	// Orphaned is as in a RangeReport.
+	Orphaned Revision `json:"orphaned,omitempty"`
 
 	// The rest is known only to the leader.
 	Load     Load     `json:"load,omitzero"`

@@ -35,7 +35,7 @@ const (
 	// returns, in Revision, the log index that the follower must first apply.
 	OpReadIndex
 
-	// The next five take a Txn whose steps lie from Key up to End, and fail with
+	// The next six take a Txn whose steps lie from Key up to End, and fail with
 	// Straddles if the range ends before that. A step that fails is in Number.
 	//
 	// OpTxn commits the steps, and with them any locks that the Txn has elsewhere.
@@ -46,6 +46,8 @@ const (
 	OpAbort
 	// OpResolve writes what a Txn has locked, at Revision, or with none drops it.
 	OpResolve
+	// OpRenew says that a Txn which holds only guards is alive.
+	OpRenew
 	// OpForget, at a Txn's Home, drops its decision.
 	OpForget
 
@@ -54,18 +56,26 @@ const (
 	OpChanges
 	// OpAwait returns once a span may have changed After a revision, or in a second.
 	OpAwait
+	// OpQuery is a Branch over the entries of the local index Delta, on the Field in
+	// Value. The key of each row that it returns is a term and then the user's key.
+	OpQuery
+	// OpSchema gives the range the Schema in Value, unless it has a later one. Resume
+	// is the range's end, and Number is 1 until it has done all that this asks of it.
+	OpSchema
 )
 
 // Operations that are only ever steps of a Txn, as OpGet and the plain writes may be.
 const (
 	// OpCheck is a condition on a key.
-	OpCheck Op = 28 + iota
+	OpCheck Op = 27 + iota
 	// OpUnchanged requires that a key or a span has not changed since Revision.
 	OpUnchanged
 	// OpErase deletes a span.
 	OpErase
 	// OpGuard keeps other holders from a key or a span.
 	OpGuard
+	// OpCover is what Cover returns.
+	OpCover
 )
 
 // Operations that the system range's leader serves. Bodies are in admin.go.
@@ -102,6 +112,18 @@ const (
 	OpView
 	// OpDropKeyspace takes a KeyspaceSpec, of which only the name counts.
 	OpDropKeyspace
+	// OpAlterKeyspace takes a KeyspaceChange.
+	OpAlterKeyspace
+	// OpPlace takes a PlacementChange.
+	OpPlace
+	// OpCreateIndex takes an IndexSpec. Number is 1 if it is new.
+	OpCreateIndex
+	// OpDropIndex takes an IndexSpec, of which only the names count.
+	OpDropIndex
+	// OpTended takes a Tending.
+	OpTended
+	// OpAllowStripes lets the counters of the keyspace of Key have Limit stripes.
+	OpAllowStripes
 )
 
 // Operations that one node serves: Node if that is set, or else any.
@@ -167,13 +189,14 @@ func (op Op) IsWrite() bool { return op.IsPlainWrite() || op >= OpTxn && op <= O
 func (op Op) Settles() bool { return op >= OpAbort && op <= OpForget }
 
 // IsRead reports whether the operation reads users' keys.
-func (op Op) IsRead() bool { return op == OpGet || op == OpScan || op == OpChanges }
+func (op Op) IsRead() bool { return op == OpGet || op == OpScan || op == OpChanges || op == OpQuery }
 
 // Changes reports whether a caller who gets no answer to the operation is left
 // in doubt about something that it can observe.
 func (op Op) Changes() bool {
 	switch op {
-	case OpSplit, OpLead, OpMerge, OpMove, OpCancel, OpCreateKeyspace, OpDropKeyspace, OpConfigure, OpDecommission:
+	case OpSplit, OpLead, OpMerge, OpMove, OpCancel, OpCreateKeyspace, OpDropKeyspace, OpConfigure, OpDecommission,
+		OpAlterKeyspace, OpPlace, OpCreateIndex, OpDropIndex:
 		return true
 	default:
 		return op.IsWrite()
@@ -191,7 +214,7 @@ func (op Op) Internal() bool {
 }
 
 // Flags modify a request.
-type Flags uint8
+type Flags uint16
 
 // The flags.
 const (
@@ -202,16 +225,18 @@ const (
 	IfPresent
 	// Reverse makes a scan descend.
 	Reverse
-	// KeysOnly makes a scan omit values.
+	// KeysOnly makes a read omit values.
 	KeysOnly
 	// Forward asks the node to route the request itself.
 	Forward
-	// AnyReplica lets a follower serve a get, once it has asked its leader.
+	// AnyReplica lets a follower serve a get or a Branch, once it has asked its leader.
 	AnyReplica
 	// Idempotent marks a write whose Origin is its caller's, and not its router's.
 	Idempotent
 	// Stamped, within a node, marks a read of the newest state that is to take a revision.
 	Stamped
+	// Covered marks a step whose transaction also deals with the stripes of its keys.
+	Covered
 )
 
 // ClientID names one router for its lifetime. It is drawn at random.
@@ -246,12 +271,18 @@ type Request struct {
 	// read with none sees the newest state.
 	Revision Revision
 	// Delta is what an OpIncr adds, or an OpPut's time to live. For a scan whose
-	// Value is a delimiter, it is where in each stored key to begin looking for that.
+	// Value is a delimiter, it is where in each user's key to begin looking for that.
 	Delta int64
 	// Limit bounds the rows of a scan. Zero is no bound.
-	Limit  int64
+	Limit int64
+	// Sieve narrows a read's span or, in an OpQuery, bounds the entries.
+	Sieve  *Sieve
+	Branch *Branch
 	Origin Origin
 }
+
+// Region returns the keys of a scan or a watch.
+func (r *Request) Region() Region { return Region{Span: r.Span(), Sieve: r.Sieve} }
 
 // Span returns the span of a scan.
 func (r *Request) Span() Span { return Span{Start: r.Key, End: r.End} }
@@ -314,7 +345,7 @@ func (r *Request) Append(b []byte) []byte {
 	default:
 		b = AppendUint(b, r.Node)
 		b = AppendBytes(b, r.End)
-		b = AppendInt(AppendInt(b, r.Limit), r.Delta)
+		b = r.Branch.append(r.Sieve.Append(AppendInt(AppendInt(b, r.Limit), r.Delta)))
 	}
 	return AppendBytes(b, r.Value)
 }
@@ -339,6 +370,7 @@ func (d *Decoder) Request(r *Request) {
 		r.Origin = Origin{Client: ClientID(d.Uint()), Seq: d.Uint(), Acked: d.Uint(), Known: Revision(d.Uint())}
 	default:
 		r.Node, r.End, r.Limit, r.Delta = NodeID(d.Uint()), d.Text(), d.Int(), d.Int()
+		r.Sieve, r.Branch = d.Sieve(), d.branch()
 	}
 	r.Value = d.Bytes()
 }

@@ -8,6 +8,8 @@ import (
 // Step is one operation of a transaction.
 type Step struct {
 	Op Op
+	// Stripes, unless zero, makes the value of an OpPut a counter with that many.
+	Stripes uint8
 	// Flags and Revision are an OpCheck's condition, as they are a write's.
 	// Revision is also what an OpUnchanged was read at.
 	Flags    Flags
@@ -17,9 +19,20 @@ type Step struct {
 	Value    []byte
 	// Delta is what an OpIncr adds, or an OpPut's time to live.
 	Delta int64
+	// Sieve narrows a span.
+	Sieve *Sieve
 }
 
-// Span returns the keys that the step concerns.
+// Over returns a step that concerns a region.
+func (s Step) Over(region Region) Step {
+	s.Key, s.End, s.Sieve = region.Start, region.End, region.Sieve
+	return s
+}
+
+// Region returns the keys that the step concerns.
+func (s *Step) Region() Region { return Region{Span: s.Span(), Sieve: s.Sieve} }
+
+// Span returns the bounds of the Region.
 func (s *Step) Span() Span {
 	if s.End == "" {
 		return Span{Start: s.Key, End: s.Key + "\x00"}
@@ -27,7 +40,7 @@ func (s *Step) Span() Span {
 	return Span{Start: s.Key, End: s.End}
 }
 
-// Touches reports whether the step concerns a key of a span.
+// Touches reports whether the step's bounds overlap a span.
 func (s *Step) Touches(span Span) bool {
 	if s.End == "" {
 		return span.Contains(s.Key)
@@ -48,7 +61,11 @@ func (s *Step) Writes() bool { return s.Op.IsPlainWrite() || s.Op == OpErase }
 
 // Size returns what the step counts towards MaxTxnBytes.
 func (s *Step) Size() int {
-	return len(s.Key) - keyspacePrefixBytes + max(len(s.End)-keyspacePrefixBytes, 0) + len(s.Value)
+	size := len(UserKey(s.Key)) + len(UserKey(s.End)) + len(s.Value)
+	if s.Sieve != nil {
+		size += len(s.Sieve.Low) + len(s.Sieve.High)
+	}
+	return size
 }
 
 // Blame names a step in an error. Conditions and operations are each counted from 1.
@@ -63,7 +80,8 @@ func Blame(steps []Step, i int, err error) error {
 		}
 	}
 	name := map[Op]string{OpGet: "get ", OpPut: "put ", OpDelete: "delete ", OpIncr: "incr ", OpErase: "delete from "}[s.Op]
-	return fmt.Errorf("%s %d (%s%.80q): %w", kind, n, name, s.Key[min(len(s.Key), keyspacePrefixBytes):], err)
+	key, _ := s.Region().Bounds()
+	return fmt.Errorf("%s %d (%s%.80q): %w", kind, n, name, key, err)
 }
 
 // TxnID names one attempt to commit a transaction across ranges.
@@ -112,8 +130,8 @@ func (t *Txn) Append(b []byte) []byte {
 	b = AppendCount(b, len(t.Steps))
 	for i := range t.Steps {
 		s := &t.Steps[i]
-		b = AppendInt(AppendUint(AppendUint(AppendUint(b, s.Op), s.Flags), s.Revision), s.Delta)
-		b = AppendBytes(AppendBytes(AppendBytes(b, s.Key), s.End), s.Value)
+		b = AppendInt(AppendUint(AppendUint(AppendUint(AppendUint(b, s.Op), s.Stripes), s.Flags), s.Revision), s.Delta)
+		b = s.Sieve.Append(AppendBytes(AppendBytes(AppendBytes(b, s.Key), s.End), s.Value))
 	}
 	return b
 }
@@ -134,8 +152,8 @@ func DecodeTxn(b []byte) (*Txn, error) {
 	n := d.Count()
 	for t.Steps = make([]Step, 0, min(n, len(b)/8)); n > 0 && !d.failed; n-- {
 		t.Steps = append(t.Steps, Step{
-			Op: Op(d.Uint()), Flags: Flags(d.Uint()), Revision: Revision(d.Uint()), Delta: d.Int(),
-			Key: d.Text(), End: d.Text(), Value: d.Bytes(),
+			Op: Op(d.Uint()), Stripes: uint8(d.Uint()), Flags: Flags(d.Uint()), Revision: Revision(d.Uint()), Delta: d.Int(),
+			Key: d.Text(), End: d.Text(), Value: d.Bytes(), Sieve: d.Sieve(),
 		})
 	}
 	return t, d.Finish()

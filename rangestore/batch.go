@@ -141,14 +141,14 @@ func (b *Batch) add(w rowWrite) {
 	b.bytes += changeOverhead + len(w.key) + len(w.old.Value) + len(w.version.Value)
 }
 
-// WrittenAfter reports whether a key of a span has a version after a revision, the batch's included.
-func (b *Batch) WrittenAfter(span kv.Span, revision kv.Revision) bool {
-	if slices.ContainsFunc(b.writes, func(w rowWrite) bool { return w.version.Revision > revision && span.Contains(w.key) }) {
+// WrittenAfter reports whether a key of a region has a version after a revision, the batch's included.
+func (b *Batch) WrittenAfter(region kv.Region, revision kv.Revision) bool {
+	if slices.ContainsFunc(b.writes, func(w rowWrite) bool { return w.version.Revision > revision && region.Contains(w.key) }) {
 		return true
 	}
 	view := b.store.Rows()
 	defer view.Close()
-	for _, version := range view.Scan(span, 0, false) {
+	for _, version := range view.Newest(region) {
 		if version.Revision > revision {
 			return true
 		}
@@ -158,7 +158,7 @@ func (b *Batch) WrittenAfter(span kv.Span, revision kv.Revision) bool {
 
 // Collect removes what only reads of span from before a bucket could need. It
 // removes at most maxMarkers delete markers, and reports whether that was all.
-// The batch must be empty.
+// The batch must have nothing of the span.
 func (b *Batch) Collect(span kv.Span, before Bucket, maxMarkers int) (done bool) {
 	// Every replica must find the same, so the engine must have all that concerns those buckets.
 	if b.store.anyBuffer(func(buffer *buffer) bool {

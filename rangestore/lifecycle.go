@@ -50,8 +50,10 @@ func (b *Batch) ClearSpan(span kv.Span) {
 
 // ClearRecords removes all that a range has besides its span and its hard state.
 func (b *Batch) ClearRecords(id kv.RangeID) {
-	b.clearUsed(func(*View) []bounds {
-		return []bounds{rangeBounds(catchUpSpace, id), rangeBounds(pendingSpace, id), rangeBounds(logSpace, id), rangeBounds(retrySpace, id)}
+	b.clearUsed(func(v *View) []bounds {
+		entries := v.entryParts(id)
+		b.clearsRows = b.clearsRows || len(entries) > 0
+		return append(entries, rangeBounds(catchUpSpace, id), rangeBounds(pendingSpace, id), rangeBounds(logSpace, id), rangeBounds(retrySpace, id))
 	})
 	for _, space := range []byte{shadowSpace, stateSpace, truncatedSpace} {
 		b.delete(rangeKey(nil, space, id))

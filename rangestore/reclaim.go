@@ -86,7 +86,7 @@ func (s *Store) Reclaim(ctx context.Context, live kv.Usage, logBytes int64) {
 		needs int64
 	}{
 		{graves, 0}, {history, 0}, {wholeSpace(logSpace), logBytes},
-		{wholeSpace(rowSpace), live.Bytes + live.Keys*rowOverhead},
+		{rowBounds(kv.Span{End: kv.LocalIndex.ID(0).Key("")}), live.Bytes + live.Keys*rowOverhead},
 	} {
 		s.compactIf(ctx, part.bounds, func(takes int64) bool { return takes-part.needs > max(part.needs/2, worthReclaiming) })
 	}

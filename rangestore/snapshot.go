@@ -18,6 +18,11 @@ func (v *View) spanParts(span kv.Span) []bounds {
 		[]bounds{rowBounds(span), expiryBounds(span)}, v.aged(graveSpace, span, math.MaxUint32), v.aged(historySpace, span, math.MaxUint32))
 }
 
+// entryParts returns the parts that hold the entries of a range's local indexes, which most have none of.
+func (v *View) entryParts(id kv.RangeID) []bounds {
+	return slices.DeleteFunc(v.spanParts(kv.LocalEntries(id)), func(part bounds) bool { return v.first(part) == nil })
+}
+
 // recordParts returns the parts that hold what is replicated of a range besides its span.
 func recordParts(id kv.RangeID) []bounds {
 	return []bounds{rangeBounds(catchUpSpace, id), rangeBounds(pendingSpace, id), rangeBounds(retrySpace, id), rangeBounds(stateSpace, id)}
@@ -25,7 +30,7 @@ func recordParts(id kv.RangeID) []bounds {
 
 // replicated returns, in order, the parts that all of a range's replicas have in common.
 func (v *View) replicated(id kv.RangeID, span kv.Span) []bounds {
-	return slices.SortedFunc(slices.Values(append(v.spanParts(span), recordParts(id)...)),
+	return slices.SortedFunc(slices.Values(slices.Concat(v.spanParts(span), v.entryParts(id), recordParts(id))),
 		func(a, b bounds) int { return bytes.Compare(a.low, b.low) })
 }
 

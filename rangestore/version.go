@@ -16,11 +16,18 @@ type Version struct {
 	Lock kv.Revision
 	// Deleted marks a key that is gone but whose history is not.
 	Deleted bool
+	// Stripes, unless zero, makes the value part of a counter with that many.
+	Stripes uint8
 	Value   []byte
 }
 
 // Live reports whether the key exists.
 func (v Version) Live() bool { return v.Revision != 0 && !v.Deleted }
+
+// Row returns the version as a row of a user's key.
+func (v Version) Row(userKey string) kv.Row {
+	return kv.Row{Key: userKey, Value: v.Value, Revision: v.Revision, Stripes: v.Stripes}
+}
 
 // void reports whether there is nothing to store.
 func (v Version) void() bool { return v.Revision == 0 && v.Lock == 0 }
@@ -30,12 +37,13 @@ const (
 	deletedFlag = 1 << iota
 	expiresFlag
 	lockFlag
+	stripesFlag
 
 	versionHeaderBytes = 9
 )
 
 func (v Version) flags() (flags byte) {
-	for i, set := range [...]bool{v.Deleted, v.Expires != 0, v.Lock != 0} {
+	for i, set := range [...]bool{v.Deleted, v.Expires != 0, v.Lock != 0, v.Stripes != 0} {
 		if set {
 			flags |= 1 << i
 		}
@@ -44,7 +52,7 @@ func (v Version) flags() (flags byte) {
 }
 
 func headerBytes(flags byte) int {
-	return versionHeaderBytes + 8*int(flags&expiresFlag/expiresFlag+flags&lockFlag/lockFlag)
+	return versionHeaderBytes + 8*int(flags&expiresFlag/expiresFlag+flags&lockFlag/lockFlag) + int(flags&stripesFlag/stripesFlag)
 }
 
 func (v Version) size() int { return headerBytes(v.flags()) + len(v.Value) }
@@ -56,6 +64,9 @@ func (v Version) Append(b []byte) []byte {
 		if field != 0 {
 			b = binary.BigEndian.AppendUint64(b, uint64(field))
 		}
+	}
+	if v.Stripes != 0 {
+		b = append(b, v.Stripes)
 	}
 	return append(b, v.Value...)
 }
@@ -79,6 +90,9 @@ func decodeVersion(b []byte) Version {
 	}
 	if flags&lockFlag != 0 {
 		v.Lock, v.Value = kv.Revision(binary.BigEndian.Uint64(v.Value)), v.Value[8:]
+	}
+	if flags&stripesFlag != 0 {
+		v.Stripes, v.Value = v.Value[0], v.Value[1:]
 	}
 	return v
 }

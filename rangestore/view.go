@@ -68,6 +68,17 @@ func (s *Store) Pin() *View {
 	return v
 }
 
+// Twin returns another view of the same instant, for lookups in the middle of a scan.
+func (v *View) Twin() *View {
+	main, err := v.main.Clone(pebble.CloneOptions{})
+	v.store.check(err)
+	twin := &View{store: v.store, main: main, bounded: v.bounded, commit: v.commit, checkpoints: v.checkpoints}
+	for i := range v.overlays {
+		twin.overlays = append(twin.overlays, overlay{buffer: v.overlays[i].buffer, added: v.overlays[i].added})
+	}
+	return twin
+}
+
 // Close releases the view.
 func (v *View) Close() {
 	if v.pinned {
@@ -185,6 +196,19 @@ func (v *View) Scan(span kv.Span, at kv.Revision, reverse bool) iter.Seq2[[]byte
 		}
 		for more := true; more && next != ""; {
 			more = yieldNext()
+		}
+	}
+}
+
+// Newest is Scan, of a region's newest versions.
+func (v *View) Newest(region kv.Region) iter.Seq2[[]byte, Version] {
+	return func(yield func([]byte, Version) bool) {
+		for part := range region.Parts() {
+			for key, version := range v.Scan(part, 0, false) {
+				if !yield(key, version) {
+					return
+				}
+			}
 		}
 	}
 }

@@ -10,6 +10,8 @@ type View struct {
 	// Ranges are in key order.
 	Ranges []Range   `json:"ranges"`
 	Oracle kv.NodeID `json:"oracle"`
+	// Keyspaces give their ranges boundaries and nodes to prefer. A range whose keyspace is not listed has neither.
+	Keyspaces []kv.Keyspace `json:"keyspaces,omitempty"`
 	// Steady is set unless the whole load has just risen or fallen. Nodes report
 	// at different times, so their loads cannot be compared then.
 	Steady bool `json:"steady"`

@@ -23,6 +23,12 @@ func (r *Replica) Submit(call *kv.Call) {
 	switch {
 	case r.Frozen():
 		r.Hold(call)
+	case call.Op == kv.OpPrepare && r.leader.blocked.claim.bars(r.env.Now, call):
+		if call.Txn.Wait {
+			r.block(call)
+		} else {
+			call.Answer(kv.Reply{Code: kv.Overtaken})
+		}
 	case call.Op.IsWrite():
 		b := r.leader.queue.open(r.env.Now)
 		b.writes, b.command.Writes = append(b.writes, call), append(b.command.Writes, &call.Request)

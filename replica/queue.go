@@ -210,7 +210,12 @@ func (r *Replica) finish(outcomes []eval.Outcome) {
 
 func (r *Replica) answerWrite(call *kv.Call, result eval.Result) {
 	reply := kv.Reply{Code: result.Code, Revision: result.Revision, Number: result.Number}
+	r.leader.blocked.answered(r.env, call, result.Code)
 	switch result.Code {
+	case kv.Partial:
+		reply.Code, reply.Stripes, reply.Number = kv.OK, uint8(result.Number), 0
+	case kv.NoKeyspace:
+		reply.Value = []byte("the keyspace has been dropped")
 	case kv.Redirect:
 		r.env.Redirects = append(r.env.Redirects, call)
 		return

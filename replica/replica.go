@@ -156,7 +156,7 @@ func (r *Replica) Route() kv.Route {
 func (r *Replica) Status() kv.ReplicaStatus {
 	status := kv.ReplicaStatus{
 		Route: r.Route(), State: r.state.Change.State(), Leading: r.leader != nil,
-		Applied: r.state.Applied.Index, Keys: r.state.Usage.Keys, Bytes: r.state.Usage.Bytes,
+		Applied: r.state.Applied.Index, Keys: r.state.Usage.Keys, Bytes: r.state.Usage.Bytes, Orphaned: r.state.Indexing.Orphaned,
 	}
 	if r.leader != nil {
 		status.Load, status.Strain, status.Spread = r.leader.meter.load, r.strain(), r.gate.spread.Load()

@@ -14,7 +14,7 @@ const (
 	readIndexLimit = 200 * time.Millisecond
 )
 
-// spreadReads are the gets of a hot key that a follower has taken. For each
+// spreadReads are the gets of a hot key, and the slow branches, that a follower has taken. For each
 // batch it asks the leader which index it must first apply. The leader treats
 // that question as a read of the whole range, so the gets are as linearizable
 // as its own.
@@ -50,7 +50,7 @@ func (r *Replica) Spreading() bool {
 	return r.gate.spread.Load()
 }
 
-// SubmitToFollower takes a get of the newest state, and reports whether it could.
+// SubmitToFollower takes a get of the newest state or a branch at a known revision, and reports whether it could.
 func (r *Replica) SubmitToFollower(call *kv.Call) bool {
 	if r.leader != nil || !r.follower.promise.holds(r.env) {
 		return false

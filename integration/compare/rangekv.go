@@ -56,8 +56,8 @@ func (r rangekvCluster) victim(ctx context.Context, oracle bool) (*cluster.Proce
 	}
 	defer s.Close()
 	a := admin.Admin{Session: s}
-	system, systemErr := a.Locate(ctx, kv.SystemKeyspace, failoverKey)
-	data, dataErr := a.Locate(ctx, kv.DefaultKeyspace, failoverKey)
+	system, systemErr := a.Locate(ctx, &kv.Keyspace{ID: kv.SystemKeyspace}, failoverKey)
+	data, dataErr := a.Locate(ctx, kv.Default, failoverKey)
 	overview, err := s.Overview(ctx)
 	if err := errors.Join(systemErr, dataErr, err); err != nil {
 		return nil, err

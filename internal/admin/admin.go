@@ -1,6 +1,7 @@
 package admin
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"time"
@@ -89,10 +90,41 @@ func (a Admin) CreateKeyspace(ctx context.Context, spec kv.KeyspaceSpec) (create
 // DropKeyspace deletes a keyspace and all its keys.
 func (a Admin) DropKeyspace(ctx context.Context, name string) error {
 	// The cluster cannot tell a mistyped name from a retry.
-	if _, err := a.Session.Keyspace(ctx, name); err != nil {
+	keyspace, err := a.FreshKeyspace(ctx, name)
+	if err != nil {
 		return err
 	}
-	_, err := a.Session.Do(ctx, kv.Request{Op: kv.OpDropKeyspace, Value: kv.JSON(kv.KeyspaceSpec{Name: name})})
+	if _, err := a.Session.Do(ctx, kv.Request{Op: kv.OpDropKeyspace, Value: kv.JSON(kv.KeyspaceSpec{Name: name})}); err != nil {
+		return err
+	}
+	return a.awaitCatalog(ctx, func(catalog *kv.Catalog) bool { return catalog.Keyspace(keyspace.ID) == nil })
+}
+
+// FreshKeyspace returns a keyspace as it is now.
+func (a Admin) FreshKeyspace(ctx context.Context, name string) (*kv.Keyspace, error) {
+	overview, err := a.Session.Overview(ctx)
+	if err != nil {
+		return nil, err
+	}
+	return overview.Catalog.KeyspaceNamed(name)
+}
+
+// awaitCatalog returns once a change that the cluster has begun is done.
+func (a Admin) awaitCatalog(ctx context.Context, done func(*kv.Catalog) bool) error {
+	for {
+		overview, err := a.Session.Overview(ctx)
+		if err == nil && done(&overview.Catalog) {
+			return nil
+		}
+		if err = cmp.Or(err, pause(ctx)); err != nil {
+			return kv.Errorf(kv.UnknownOutcome, "stopped waiting, but the cluster carries on: %v", err)
+		}
+	}
+}
+
+// AlterKeyspace changes what can be changed of a keyspace.
+func (a Admin) AlterKeyspace(ctx context.Context, change kv.KeyspaceChange) error {
+	_, err := a.Session.Do(ctx, kv.Request{Op: kv.OpAlterKeyspace, Value: kv.JSON(change)})
 	return err
 }
 
@@ -115,7 +147,7 @@ func (a Admin) routeOf(ctx context.Context, id kv.RangeID) (kv.Route, error) {
 }
 
 // Locate returns the range that holds a user key, as its leader describes it.
-func (a Admin) Locate(ctx context.Context, keyspace kv.KeyspaceID, key string) (kv.Route, error) {
+func (a Admin) Locate(ctx context.Context, keyspace *kv.Keyspace, key string) (kv.Route, error) {
 	reply, err := a.Session.Do(ctx, kv.Request{Op: kv.OpLocate, Key: keyspace.Key(key)})
 	if err != nil {
 		return kv.Route{}, err

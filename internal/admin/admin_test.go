@@ -46,7 +46,7 @@ func TestSplitMakesEveryBoundaryOrNone(t *testing.T) {
 			t.Fatalf("the boundaries are %q, want %q", starts, want)
 		}
 	}
-	if err := a.Split(ctx, kv.DefaultKeyspace, "a", strings.Repeat("z", kv.MaxKeyBytes+1)); kv.CodeOf(err) != kv.TooLarge {
+	if err := a.Split(ctx, kv.Default, "a", strings.Repeat("z", kv.MaxKeyBytes+1)); kv.CodeOf(err) != kv.TooLarge {
 		t.Errorf("splitting at too long a key: %v", err)
 	}
 	wantStarts(nil)
@@ -55,14 +55,14 @@ func TestSplitMakesEveryBoundaryOrNone(t *testing.T) {
 	for i := range 50 {
 		keys = append(keys, fmt.Sprintf("key%02d", i))
 	}
-	must(t, a.Split(ctx, kv.DefaultKeyspace, keys[7]))
-	must(t, a.Split(ctx, kv.DefaultKeyspace, slices.Concat(keys[20:], keys)...))
+	must(t, a.Split(ctx, kv.Default, keys[7]))
+	must(t, a.Split(ctx, kv.Default, slices.Concat(keys[20:], keys)...))
 	wantStarts(keys)
 
 	var checked atomic.Int64
 	findings, err := a.Check(ctx, func(int) { checked.Add(1) })
 	must(t, err)
-	if len(findings) != 5 || checked.Load() != int64(len(keys)+2) {
+	if len(findings) != 6 || checked.Load() != int64(len(keys)+2) {
 		t.Errorf("check made %d findings on %d ranges", len(findings), checked.Load())
 	}
 	for _, finding := range findings {
@@ -74,11 +74,11 @@ func TestSplitMakesEveryBoundaryOrNone(t *testing.T) {
 
 func TestLeadMovesALeaderOrSaysWhyNot(t *testing.T) {
 	a, ctx := start(t), t.Context()
-	route, err := a.Locate(ctx, kv.DefaultKeyspace, "key")
+	route, err := a.Locate(ctx, kv.Default, "key")
 	must(t, err)
 	for _, node := range route.Nodes() {
 		must(t, a.Lead(ctx, route.ID, node))
-		if now, err := a.Locate(ctx, kv.DefaultKeyspace, "key"); err != nil || now.Leader != node {
+		if now, err := a.Locate(ctx, kv.Default, "key"); err != nil || now.Leader != node {
 			t.Errorf("node %d leads (%v), want node %d", now.Leader, err, node)
 		}
 	}

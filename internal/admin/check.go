@@ -23,7 +23,7 @@ type Finding struct {
 	Faults []string `json:"faults"`
 }
 
-// Check tests the five invariants on a live cluster. It reads all the data of
+// Check tests the five invariants, and the indexes, on a live cluster. It reads all the data of
 // every replica, and calls progress, from any goroutine, after each range.
 func (a Admin) Check(ctx context.Context, progress func(ranges int)) ([]Finding, error) {
 	survey, err := a.Survey(ctx)
@@ -31,11 +31,13 @@ func (a Admin) Check(ctx context.Context, progress func(ranges int)) ([]Finding,
 		return nil, err
 	}
 	probes, digests := make([][]string, len(survey.Ranges)), make([][]string, len(survey.Ranges))
+	entries := make([][]string, len(survey.Ranges))
 	var group errgroup.Group
 	group.SetLimit(parallelism)
 	for i, r := range survey.Ranges {
 		group.Go(func() error {
-			probes[i], digests[i] = a.probe(ctx, r), a.compareReplicas(ctx, r)
+			probes[i] = a.probe(ctx, r)
+			digests[i], entries[i] = a.compareReplicas(ctx, r)
 			progress(len(survey.Ranges))
 			return ctx.Err()
 		})
@@ -46,6 +48,7 @@ func (a Admin) Check(ctx context.Context, progress func(ranges int)) ([]Finding,
 		{"only an authorised owner evaluates a request", waitFor(&group, probes)},
 		{"each range has its replicas, in distinct failure domains", survey.unmetPlacement()},
 		{"replicas agree, and hold all that was written", waitFor(&group, digests)},
+		{"indexes equal their rows", append(waitFor(&group, entries), a.checkIndexes(ctx, &survey.Catalog)...)},
 	}, ctx.Err()
 }
 
@@ -149,11 +152,11 @@ func (s Survey) unmetPlacement() (faults []string) {
 	return faults
 }
 
-// compareReplicas has each replica digest its data at one log index.
-func (a Admin) compareReplicas(ctx context.Context, r Range) (faults []string) {
+// compareReplicas has each replica digest its data at one log index. It returns apart the faults of local indexes.
+func (a Admin) compareReplicas(ctx context.Context, r Range) (faults, entries []string) {
 	reply, err := a.Session.Do(ctx, kv.Request{Op: kv.OpChecksum, Key: r.Span.Start})
 	if err != nil {
-		return []string{fmt.Sprintf("range %d could not be checked: %v", r.ID, err)}
+		return []string{fmt.Sprintf("range %d could not be checked: %v", r.ID, err)}, nil
 	}
 	id := kv.DigestID{Range: reply.Routes[0].ID, Index: uint64(reply.Number)}
 	sums := map[uint64][]kv.NodeID{}
@@ -171,13 +174,15 @@ func (a Admin) compareReplicas(ctx context.Context, r Range) (faults []string) {
 			faults = append(faults, fmt.Sprintf("range %d on node %d holds %+v, but its writes add up to %+v",
 				id.Range, node, digest.Counted, digest.Recorded))
 		default:
-			sums[digest.Sum] = append(sums[digest.Sum], node)
+			if sums[digest.Sum] = append(sums[digest.Sum], node); digest.WrongEntries > 0 {
+				entries = append(entries, fmt.Sprintf("the local indexes of range %d on node %d are wrong on %d entries", id.Range, node, digest.WrongEntries))
+			}
 		}
 	}
 	if len(sums) > 1 {
 		faults = append(faults, fmt.Sprintf("range %d differs between nodes at index %d: %v", id.Range, id.Index, sums))
 	}
-	return faults
+	return faults, entries
 }
 
 func (a Admin) awaitDigest(ctx context.Context, node kv.NodeID, id kv.DigestID) (*kv.Digest, error) {

@@ -89,7 +89,10 @@ func sumHeat(catalog *kv.Catalog, all []kv.Sampled, separator string) (heats []H
 	for _, s := range all {
 		each := s.Load.Times(1 / float64(max(len(s.Keys), 1)))
 		for _, stored := range s.Keys {
-			keyspace, _ := catalog.Keyspace(kv.KeyspaceOf(string(stored)))
+			keyspace := catalog.Keyspace(kv.KeyspaceOf(string(stored)))
+			if keyspace == nil {
+				break
+			}
 			name := Heat{Keyspace: keyspace.Name, Key: kv.UserKey(string(stored))}
 			if before, _, found := strings.Cut(name.Key, separator); found && separator != "" {
 				name.Key = before + separator

@@ -29,7 +29,7 @@ func (a Admin) order(ctx context.Context, request kv.Request, progress Progress)
 
 // Split makes each user key a boundary, and returns when the directory has
 // them all. It splits nothing if any key breaks a limit.
-func (a Admin) Split(ctx context.Context, keyspace kv.KeyspaceID, keys ...string) error {
+func (a Admin) Split(ctx context.Context, keyspace *kv.Keyspace, keys ...string) error {
 	for _, key := range keys {
 		if err := kv.CheckKeySize(len(key)); err != nil {
 			return err
@@ -62,7 +62,7 @@ func (a Admin) Split(ctx context.Context, keyspace kv.KeyspaceID, keys ...string
 }
 
 // SplitTo makes a user key a boundary, and has a node hold and lead the part from it on.
-func (a Admin) SplitTo(ctx context.Context, keyspace kv.KeyspaceID, key string, node kv.NodeID, progress Progress) error {
+func (a Admin) SplitTo(ctx context.Context, keyspace *kv.Keyspace, key string, node kv.NodeID, progress Progress) error {
 	if err := a.order(ctx, kv.Request{Op: kv.OpSplit, Key: keyspace.Key(key), Node: node}, progress); err != nil {
 		return err
 	}
@@ -110,7 +110,7 @@ func (a Admin) Cancel(ctx context.Context, id kv.RangeID) error {
 
 // Merge removes the boundary at a user key, after bringing the range from that
 // key on to the nodes of the one before it.
-func (a Admin) Merge(ctx context.Context, keyspace kv.KeyspaceID, key string, progress Progress) error {
+func (a Admin) Merge(ctx context.Context, keyspace *kv.Keyspace, key string, progress Progress) error {
 	if err := kv.CheckKeySize(len(key)); err != nil {
 		return err
 	}

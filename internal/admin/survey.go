@@ -66,7 +66,10 @@ func (a Admin) Survey(ctx context.Context) (Survey, error) {
 		nodes[survey.Nodes[i].ID] = &survey.Nodes[i]
 	}
 	for _, route := range directory {
-		keyspace, _ := survey.Catalog.Keyspace(kv.KeyspaceOf(route.Span.Start))
+		keyspace := survey.Catalog.Keyspace(kv.KeyspaceOf(route.Span.Start))
+		if keyspace == nil {
+			continue // it has been dropped since
+		}
 		r := summarise(route.Descriptor, reports[route.ID])
 		r.Keyspace = keyspace.Name
 		own, each := r.Load, kv.Load{}

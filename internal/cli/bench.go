@@ -74,7 +74,11 @@ func benchCommand() *cobra.Command {
 }
 
 func (in *invocation) runBench(ctx context.Context, config bench.Config, skipLoad bool) (benchView, error) {
-	if _, err := in.admin.CreateKeyspace(ctx, kv.KeyspaceSpec{Name: in.keyspace, Scheme: kv.RangeScheme}); err != nil {
+	_, err := in.keyspaceOf(ctx)
+	if kv.CodeOf(err) == kv.NoKeyspace {
+		_, err = in.admin.CreateKeyspace(ctx, kv.KeyspaceSpec{Name: in.keyspace, Scheme: kv.RangeScheme})
+	}
+	if err != nil {
 		return benchView{}, err
 	}
 	// The public client is what programs use, so it is what is measured.

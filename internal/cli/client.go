@@ -78,17 +78,12 @@ func splitAddrs(list string) []string {
 	return strings.Fields(strings.ReplaceAll(list, ",", " "))
 }
 
-// keyspaceID resolves --keyspace, which may take a request.
-func (in *invocation) keyspaceID(ctx context.Context) (kv.KeyspaceID, error) {
-	return in.session.Keyspace(ctx, in.keyspace)
-}
-
 // keyspaceOf resolves --keyspace, once the user keys that are for it have passed the limits.
-func (in *invocation) keyspaceOf(ctx context.Context, keys ...string) (kv.KeyspaceID, error) {
+func (in *invocation) keyspaceOf(ctx context.Context, keys ...string) (*kv.Keyspace, error) {
 	for _, key := range keys {
 		if err := kv.CheckKeySize(len(key)); err != nil {
-			return 0, err
+			return nil, err
 		}
 	}
-	return in.keyspaceID(ctx)
+	return in.session.In(ctx).Keyspace(in.keyspace)
 }

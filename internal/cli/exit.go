@@ -16,7 +16,7 @@ const (
 
 const exitHelp = `Exit status:
   0  done
-  1  no such key, a condition failed, or check found a fault
+  1  no such key, a condition or a unique index failed, or check found a fault
   2  wrong usage or input
   3  failed with no effect, or the cluster refused the change
   4  outcome unknown`
@@ -30,9 +30,9 @@ func exitStatus(err error) int {
 	switch kv.CodeOf(err) {
 	case kv.OK:
 		return exitDone
-	case kv.NotFound, kv.ConditionFailed:
+	case kv.NotFound, kv.ConditionFailed, kv.Duplicate:
 		return exitNo
-	case kv.Invalid, kv.TooLarge, kv.NoKeyspace, kv.NotCounter, kv.Overflow, kv.HistoryGone:
+	case kv.Invalid, kv.TooLarge, kv.NoKeyspace, kv.NotCounter, kv.Overflow, kv.HistoryGone, kv.TooWide, kv.NoIndex:
 		return exitUsage
 	case kv.UnknownOutcome:
 		return exitUnknown

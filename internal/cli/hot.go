@@ -40,7 +40,7 @@ func hotCommand() *cobra.Command {
 		if separator == "" && cmd.Flags().Changed("by-prefix") {
 			return kv.Errorf(kv.Invalid, "--by-prefix is empty: give a separator, such as /")
 		}
-		if _, err := in.keyspaceID(ctx); err != nil {
+		if _, err := in.keyspaceOf(ctx); err != nil {
 			return err
 		}
 		heats, err := in.admin.Hot(ctx, separator)

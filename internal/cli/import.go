@@ -5,9 +5,11 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"sync"
 
 	"github.com/spf13/cobra"
 
+	"github.com/rangekv/rangekv/internal/access"
 	"github.com/rangekv/rangekv/internal/record"
 	"github.com/rangekv/rangekv/kv"
 )
@@ -42,18 +44,36 @@ line, and how many records are in; it is safe to run again.`,
 }
 
 func (in *invocation) importRecords(ctx context.Context, source io.Reader) error {
-	keyspace, err := in.keyspaceID(ctx)
-	if err != nil {
-		return err
-	}
+	// Asked for with the first record, so that a bad file is told of without a cluster.
+	lookUp := sync.OnceValues(func() (*kv.Keyspace, error) { return in.admin.FreshKeyspace(ctx, in.keyspace) })
 	// An interrupt lets the writes in flight finish, so that the count is exact.
 	loader := newLoader(func(row kv.Row, done func(error)) {
-		in.session.Go(kv.Request{Op: kv.OpPut, Key: keyspace.Key(row.Key), Value: row.Value}, func(reply kv.Reply) { done(reply.Err()) })
+		keyspace, err := lookUp()
+		if err != nil {
+			done(err)
+			return
+		}
+		// A write that has an index or stripes to keep takes several requests, and so a goroutine.
+		inFull := func() {
+			reply := in.session.In(context.WithoutCancel(ctx)).Point(&access.Point{Keyspace: in.keyspace, Request: kv.Request{Op: kv.OpPut, Key: row.Key, Value: row.Value}})
+			done(reply.Err())
+		}
+		if keyspace.KeepsEntries() {
+			go inFull()
+			return
+		}
+		in.session.Go(kv.Request{Op: kv.OpPut, Key: keyspace.Key(row.Key), Value: row.Value}, func(reply kv.Reply) {
+			if reply.Code == kv.Uncovered {
+				go inFull()
+			} else {
+				done(reply.Err())
+			}
+		})
 	})
 	stopProgress := in.showProgress(func() string {
 		return fmt.Sprintf("imported %s, %s", count(loader.recordsIn.Load(), "record"), formatSize(loader.bytesIn.Load()))
 	})
-	err = loader.load(ctx, record.NewReader(source))
+	err := loader.load(ctx, record.NewReader(source))
 	stopProgress()
 	if err != nil {
 		return err

@@ -9,6 +9,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/rangekv/rangekv/internal/access"
 	"github.com/rangekv/rangekv/internal/record"
 	"github.com/rangekv/rangekv/kv"
 )
@@ -123,7 +124,7 @@ func (in *invocation) deleteSpan(ctx context.Context, span kv.Selection, unbound
 	if err := span.CheckBounded("--yes, or a KEY"); err != nil && !unbounded {
 		return err
 	}
-	outcome, err := in.session.Apply(ctx, in.keyspace, []kv.Operation{{Step: kv.Step{Op: kv.OpErase}, Keys: span}}, "")
+	outcome, err := in.session.In(ctx).Apply(access.Batch{Keyspace: in.keyspace, Operations: []kv.Operation{{Step: kv.Step{Op: kv.OpErase}, Keys: span}}})
 	if err != nil || !in.json {
 		return err
 	}
@@ -131,6 +132,7 @@ func (in *invocation) deleteSpan(ctx context.Context, span kv.Selection, unbound
 }
 
 func incrCommand() *cobra.Command {
+	var quiet bool
 	cmd := &cobra.Command{
 		Use:   "incr KEY [DELTA]",
 		Short: "Add to a counter, and print its new value",
@@ -138,15 +140,19 @@ func incrCommand() *cobra.Command {
 			"A counter is a signed 64-bit number in decimal text, and a missing one is 0.",
 		Args: argCount(1, 2),
 	}
+	cmd.Flags().BoolVar(&quiet, "quiet", false, "print nothing, which on a striped counter spares reading its stripes")
 	return clientCommand(cmd, func(ctx context.Context, in *invocation, args []string) (err error) {
 		request := kv.Request{Op: kv.OpIncr, Delta: 1}
+		if quiet {
+			request.Flags = kv.KeysOnly
+		}
 		if len(args) == 2 {
 			if request.Delta, err = strconv.ParseInt(args[1], 10, 64); err != nil {
 				return kv.Errorf(kv.Invalid, "DELTA is %.80q: it must be a signed 64-bit whole number", args[1])
 			}
 		}
 		reply, err := in.doOnKey(ctx, args[0], request)
-		if err != nil {
+		if err != nil || quiet {
 			return err
 		}
 		if in.json {
@@ -160,12 +166,12 @@ func incrCommand() *cobra.Command {
 
 // doOnKey sends a request for a user key of --keyspace.
 func (in *invocation) doOnKey(ctx context.Context, key string, request kv.Request) (kv.Reply, error) {
-	keyspace, err := in.keyspaceOf(ctx, key)
-	if err != nil {
+	if err := kv.CheckKeySize(len(key)); err != nil {
 		return kv.Reply{}, err
 	}
-	request.Key = keyspace.Key(key)
-	return in.session.Do(ctx, request)
+	request.Key = key
+	reply := in.session.In(ctx).Point(&access.Point{Keyspace: in.keyspace, Request: request})
+	return reply, reply.Err()
 }
 
 func (in *invocation) printRecord(row kv.Row, keysOnly bool) error {

@@ -12,28 +12,62 @@ import (
 func keyspaceCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "keyspace",
-		Short: "Create, list and drop keyspaces",
+		Short: "Create, list, change and drop keyspaces",
 		Args:  cobra.NoArgs,
 		RunE: func(*cobra.Command, []string) error {
-			return kv.Errorf(kv.Invalid, "give a command: 'keyspace create NAME', 'keyspace list' or 'keyspace drop NAME'")
+			return kv.Errorf(kv.Invalid, "give a command: 'keyspace create NAME', 'keyspace list', 'keyspace set NAME' or 'keyspace drop NAME'")
 		},
 	}
-	cmd.AddCommand(keyspaceCreateCommand(), keyspaceListCommand(), keyspaceDropCommand())
+	cmd.AddCommand(keyspaceCreateCommand(), keyspaceListCommand(), keyspaceSetCommand(), keyspaceDropCommand())
 	return cmd
 }
 
 func keyspaceCreateCommand() *cobra.Command {
 	var spec kv.KeyspaceSpec
 	cmd := &cobra.Command{Use: "create NAME", Short: "Create a keyspace, unless it exists", Args: argCount(1, 1)}
-	cmd.Flags().StringVar(&spec.Scheme, "scheme", kv.RangeScheme, "how keys are spread over ranges")
-	cmd.Flags().DurationVar(&spec.History, "history", 0, "how long old versions are kept, if not the cluster's setting")
+	cmd.Flags().StringVar(&spec.Scheme, "scheme", kv.RangeScheme, "how keys are spread over ranges: `range|hash|ring`")
+	cmd.Flags().IntVar(&spec.Buckets, "buckets", 0, fmt.Sprintf("the `N` partitions of a hash keyspace (default %d)", kv.DefaultBuckets))
+	cmd.Flags().StringVar(&spec.Separator, "separator", "", "hash only the part of each key before this `TEXT`, and keep the rest in order")
+	addChangeableFlags(cmd, &spec)
 	return clientCommand(cmd, func(ctx context.Context, in *invocation, args []string) error {
-		spec.Name = args[0]
+		if spec.Name = args[0]; spec.Buckets == 0 && cmd.Flags().Changed("buckets") {
+			return kv.Errorf(kv.Invalid, "a keyspace cannot have 0 buckets: give 1 to %d", kv.MaxPartitions)
+		}
+		if spec.Separator == "" && cmd.Flags().Changed("separator") {
+			return kv.Errorf(kv.Invalid, "--separator is empty: give one, such as /, or leave the flag out")
+		}
 		created, err := in.admin.CreateKeyspace(ctx, spec)
 		if err != nil {
 			return err
 		}
 		return in.printCreated("keyspace "+args[0], created)
+	})
+}
+
+func addChangeableFlags(cmd *cobra.Command, spec *kv.KeyspaceSpec) {
+	cmd.Flags().IntVar(&spec.MaxFanout, "max-fanout", 0, "refuse a request that touches over `N` partitions; 0 is no limit")
+	cmd.Flags().DurationVar(&spec.History, "history", 0, "how long old versions are kept; 0 is the cluster's setting")
+}
+
+func keyspaceSetCommand() *cobra.Command {
+	var spec kv.KeyspaceSpec
+	cmd := &cobra.Command{Use: "set NAME", Short: "Change a keyspace's fan-out budget or history", Args: argCount(1, 1)}
+	addChangeableFlags(cmd, &spec)
+	return clientCommand(cmd, func(ctx context.Context, in *invocation, args []string) error {
+		change := kv.KeyspaceChange{Name: args[0]}
+		if cmd.Flags().Changed("max-fanout") {
+			change.MaxFanout = &spec.MaxFanout
+		}
+		if cmd.Flags().Changed("history") {
+			change.History = &spec.History
+		}
+		if change.MaxFanout == nil && change.History == nil {
+			return kv.Errorf(kv.Invalid, "give --max-fanout or --history: a keyspace's scheme cannot change")
+		}
+		if err := in.admin.AlterKeyspace(ctx, change); err != nil {
+			return err
+		}
+		return in.printResult(map[string]bool{"changed": true}, "changed keyspace "+args[0])
 	})
 }
 
@@ -61,12 +95,13 @@ func keyspaceListCommand() *cobra.Command {
 		}
 		var specs []kv.KeyspaceSpec
 		for _, keyspace := range overview.Catalog.Keyspaces {
-			if keyspace.ID != kv.SystemKeyspace {
+			if !keyspace.Hidden() {
 				specs = append(specs, keyspace.KeyspaceSpec)
 			}
 		}
-		return printList(in, specs, "NAME\tSCHEME", func(spec kv.KeyspaceSpec) string {
-			return fmt.Sprintf("%s\t%s", spec.Name, spec.Scheme)
+		return printList(in, specs, "NAME\tSCHEME\tBUCKETS\tSEPARATOR\tMAX-FANOUT\tHISTORY", func(spec kv.KeyspaceSpec) string {
+			return fmt.Sprintf("%s\t%s\t%s\t%s\t%s\t%s", spec.Name, spec.Scheme,
+				orDash(spec.Buckets), orDash(printable(spec.Separator)), orDash(spec.MaxFanout), orDash(spec.History))
 		})
 	})
 }

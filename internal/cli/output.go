@@ -91,3 +91,11 @@ func (in *invocation) printCreated(what string, created bool) error {
 	}
 	return in.printResult(map[string]bool{"created": created}, text)
 }
+
+// orDash returns a table's cell for a value that may be unset.
+func orDash[T comparable](value T) string {
+	if value == *new(T) {
+		return "-"
+	}
+	return fmt.Sprint(value)
+}

@@ -68,6 +68,7 @@ func TestStatusNamesWhatIsWrong(t *testing.T) {
 		},
 		Ranges: []admin.Range{{Reports: map[kv.NodeID]kv.ReplicaStatus{1: {}, 2: {}}}},
 	}
+	survey.Ranges[0].ID = kv.SystemRange
 	for leader, wants := range map[kv.NodeID][]string{
 		1: {"degraded", "2 of 3 live", "node 3 at c:1 is suspect", "0 without a leader, 1 short of replicas"},
 		0: {"unavailable", "1 without a leader"},

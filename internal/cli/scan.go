@@ -3,18 +3,43 @@ package cli
 import (
 	"context"
 	"fmt"
+	"iter"
 	"strconv"
 	"sync/atomic"
 
 	"github.com/spf13/cobra"
 
+	"github.com/rangekv/rangekv/internal/access"
 	"github.com/rangekv/rangekv/internal/route"
 	"github.com/rangekv/rangekv/kv"
 )
 
+// rowFlags are those of a command that lists rows.
+type rowFlags struct {
+	route.Scan
+	countOnly, explain bool
+}
+
+func addRowFlags(cmd *cobra.Command) *rowFlags {
+	var f rowFlags
+	cmd.Flags().Int64Var(&f.Limit, "limit", 0, "stop after `N` keys; 0 is no limit")
+	cmd.Flags().BoolVar(&f.Reverse, "reverse", false, "descend from the end")
+	cmd.Flags().BoolVar(&f.KeysOnly, "keys-only", false, "leave the values out")
+	cmd.Flags().BoolVar(&f.countOnly, "count", false, "print only the number of keys")
+	cmd.Flags().BoolVar(&f.explain, "explain", false, "first print the snapshot's revision and the fan-out, on standard error")
+	(*revisionFlag)(&f.At).addAsSnapshot(cmd)
+	return &f
+}
+
+// scan returns what the flags ask for, unless that would be wrong in any keyspace.
+func (f *rowFlags) scan() (route.Scan, error) {
+	scan := f.Scan
+	scan.KeysOnly, scan.Stamped, scan.Span = f.KeysOnly || f.countOnly, f.explain, kv.DefaultKeyspace.Span("", "")
+	return scan, scan.Check()
+}
+
 func scanCommand() *cobra.Command {
-	var scan route.Scan
-	var countOnly bool
+	var after string
 	cmd := &cobra.Command{
 		Use:   "scan",
 		Short: "List keys and values in order, from one snapshot",
@@ -22,76 +47,76 @@ func scanCommand() *cobra.Command {
 			"Whatever is not plain text is quoted; --json gives exact records.",
 		Args: spanArgs,
 	}
-	span := addSpanFlags(cmd)
-	cmd.Flags().Int64Var(&scan.Limit, "limit", 0, "stop after `N` keys; 0 is no limit")
-	cmd.Flags().BoolVar(&scan.Reverse, "reverse", false, "descend from the end of the span")
-	cmd.Flags().BoolVar(&scan.KeysOnly, "keys-only", false, "leave the values out")
-	cmd.Flags().BoolVar(&countOnly, "count", false, "print only the number of keys")
-	cmd.Flags().StringVar(&scan.Delimiter, "delimiter", "", "list as one the keys that are alike up to the first `TEXT` after the prefix")
-	(*revisionFlag)(&scan.At).addAsSnapshot(cmd)
+	span, flags := addSpanFlags(cmd), addRowFlags(cmd)
+	cmd.Flags().StringVar(&flags.Delimiter, "delimiter", "", "list as one the keys that are alike up to the first `TEXT` after the prefix")
+	cmd.Flags().StringVar(&after, "after", "", "go on from the row with this `KEY`, which was the last of a page")
 	return clientCommand(cmd, func(ctx context.Context, in *invocation, _ []string) error {
-		if !countOnly {
-			return in.printRows(ctx, span, scan)
-		}
-		scan.KeysOnly = true
-		rows, err := in.walk(ctx, span, scan, true, func(kv.Row) error { return nil })
-		if err != nil {
-			return err
-		}
-		return in.printResult(map[string]int64{"count": rows}, strconv.FormatInt(rows, 10))
+		return in.list(ctx, *span, after, flags)
 	})
 }
 
 func exportCommand() *cobra.Command {
 	cmd := &cobra.Command{Use: "export", Short: "Print records for import, from one snapshot", Args: spanArgs}
-	span := addSpanFlags(cmd)
+	span, flags := addSpanFlags(cmd), new(rowFlags)
+	cmd.Flags().BoolVar(&flags.explain, "explain", false, "first print the snapshot's revision and the fan-out, on standard error")
 	return clientCommand(cmd, func(ctx context.Context, in *invocation, _ []string) error {
 		in.json = true
-		return in.printRows(ctx, span, route.Scan{})
+		return in.list(ctx, *span, "", flags)
 	})
 }
 
-func (in *invocation) printRows(ctx context.Context, span *kv.Selection, scan route.Scan) error {
-	rows, err := in.walk(ctx, span, scan, !in.outIsTerminal, func(row kv.Row) (err error) {
-		switch {
+func (in *invocation) list(ctx context.Context, keys kv.Selection, after string, flags *rowFlags) error {
+	if _, _, err := keys.Bounds(); err != nil {
+		return err
+	}
+	scan, err := flags.scan()
+	if scan.Prefix = keys.Prefix; err != nil {
+		return err
+	}
+	return in.printPages(flags, in.session.In(ctx).Scan(access.Listing{Keyspace: in.keyspace, Keys: keys, After: after, Scan: scan}))
+}
+
+func (in *invocation) printPages(flags *rowFlags, pages iter.Seq2[access.Page, error]) error {
+	var rows atomic.Int64
+	stopProgress := func() {}
+	if flags.countOnly || !in.outIsTerminal {
+		stopProgress = in.showProgress(func() string { return "read " + count(rows.Load(), "key") })
+	}
+	err := in.visitPages(flags.explain, pages, func(row kv.Row) (err error) {
+		switch rows.Add(1); {
+		case flags.countOnly:
 		case in.json:
-			err = in.printRecord(row, scan.KeysOnly)
-		case scan.KeysOnly || row.Revision == 0:
+			err = in.printRecord(row, flags.KeysOnly)
+		case flags.KeysOnly || row.Revision == 0:
 			_, err = fmt.Fprintln(in.out, printable(row.Key))
 		default:
 			_, err = fmt.Fprintf(in.out, "%s\t%s\n", printable(row.Key), printable(string(row.Value)))
 		}
 		return err
 	})
-	if err != nil && rows > 0 {
+	switch stopProgress(); {
+	case err == nil && flags.countOnly:
+		return in.printResult(map[string]int64{"count": rows.Load()}, strconv.FormatInt(rows.Load(), 10))
+	case err != nil && rows.Load() > 0 && !flags.countOnly:
 		return fmt.Errorf("the output is incomplete: %w", err)
 	}
 	return err
 }
 
-// walk visits the rows of a span, and returns how many it visited.
-func (in *invocation) walk(ctx context.Context, span *kv.Selection, scan route.Scan, withProgress bool,
-	visit func(kv.Row) error,
-) (int64, error) {
-	scan.Prefix = span.Prefix
-	var err error
-	if scan.Span, err = in.spanOf(ctx, span, scan); err != nil {
-		return 0, err
-	}
-	var rows atomic.Int64
-	if withProgress {
-		defer in.showProgress(func() string { return "read " + count(rows.Load(), "key") })()
-	}
-	for page, err := range in.session.Scan(ctx, scan) {
+func (in *invocation) visitPages(explain bool, pages iter.Seq2[access.Page, error], visit func(kv.Row) error) error {
+	for page, err := range pages {
 		if err != nil {
-			return rows.Load(), err
+			return err
+		}
+		if explain {
+			fmt.Fprintf(in.stderr, "revision %d, fan-out %d\n", page.Revision, page.Fanout)
+			explain = false
 		}
 		for row := range page.Rows.All() {
 			if err := visit(row); err != nil {
-				return rows.Load(), err
+				return err
 			}
-			rows.Add(1)
 		}
 	}
-	return rows.Load(), nil
+	return nil
 }

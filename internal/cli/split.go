@@ -61,7 +61,7 @@ func splitCommand() *cobra.Command {
 	})
 }
 
-func (in *invocation) splitTo(ctx context.Context, keyspace kv.KeyspaceID, key string, to kv.NodeID) error {
+func (in *invocation) splitTo(ctx context.Context, keyspace *kv.Keyspace, key string, to kv.NodeID) error {
 	err := in.awaitChange(ctx, func(progress admin.Progress) error { return in.admin.SplitTo(ctx, keyspace, key, to, progress) })
 	if err != nil {
 		return err

@@ -77,8 +77,9 @@ func viewStatus(survey admin.Survey) statusView {
 			v.UnderReplicated++
 		}
 		if r.ID != kv.SystemRange {
-			keyspaces[r.Keyspace] = true
-			v.Keys, v.Bytes = v.Keys+r.Keys, v.Bytes+r.Bytes
+			if v.Bytes += r.Bytes; !survey.Catalog.Keyspace(kv.KeyspaceOf(r.Span.Start)).Hidden() {
+				keyspaces[r.Keyspace], v.Keys = true, v.Keys+r.Keys
+			}
 			v.Reads, v.Writes = v.Reads+r.Load.Reads, v.Writes+r.Load.Writes
 		}
 	}

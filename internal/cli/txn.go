@@ -6,6 +6,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/rangekv/rangekv/internal/access"
 	"github.com/rangekv/rangekv/internal/record"
 	"github.com/rangekv/rangekv/kv"
 )
@@ -33,7 +34,7 @@ func txnCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		outcome, err := in.session.Apply(ctx, in.keyspace, operations, "")
+		outcome, err := in.session.In(ctx).Apply(access.Batch{Keyspace: in.keyspace, Operations: operations})
 		if err != nil {
 			return err
 		}

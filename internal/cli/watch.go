@@ -7,7 +7,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/rangekv/rangekv/internal/record"
-	"github.com/rangekv/rangekv/internal/route"
 	"github.com/rangekv/rangekv/kv"
 )
 
@@ -21,11 +20,7 @@ func watchCommand() *cobra.Command {
 	cmd.Flags().BoolVar(&progress, "progress", false, "while idle, print the revision reached about every second")
 	cmd.Flags().UintVar(&limit, "limit", 0, "stop after `N` changes; 0 is no limit")
 	return clientCommand(cmd, func(ctx context.Context, in *invocation, _ []string) error {
-		span, err := in.spanOf(ctx, keys, route.Scan{})
-		if err != nil {
-			return err
-		}
-		for batch, err := range in.session.Watch(ctx, span, kv.Revision(after)) {
+		for batch, err := range in.session.In(ctx).Watch(in.keyspace, *keys, kv.Revision(after)) {
 			if err != nil && ctx.Err() == nil {
 				return err
 			} else if err != nil {

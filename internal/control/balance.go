@@ -83,6 +83,7 @@ func (c *Control) report(report kv.Report) (kv.Reply, error) {
 			hot = append(hot, r.ID)
 		}
 		c.noteLeader(entry, report.Node, r)
+		c.noteOrphans(entry.desc.Span.Start, r.Orphaned)
 		switch {
 		case !r.Measured:
 			r.Load = entry.last.Load
@@ -115,7 +116,7 @@ func (c *Control) noteLeader(entry *listing, node kv.NodeID, r kv.RangeReport) {
 func (c *Control) view() rebalance.View {
 	b, settings := &c.balancer, c.catalog.Settings
 	view := rebalance.View{
-		Settings: settings, Nodes: c.nodes(), Oracle: c.self, Copies: copiesPerNode,
+		Settings: settings, Nodes: c.nodes(), Keyspaces: c.catalog.Keyspaces, Oracle: c.self, Copies: copiesPerNode,
 		Ranges: make([]rebalance.Range, 0, c.directory.ranges.Len()),
 	}
 	unsettled, removed := map[kv.NodeID]bool{}, map[kv.NodeID]bool{}

@@ -28,6 +28,7 @@ type Control struct {
 	pins      pins
 	balancer  balancer
 	events    []kv.Event
+	tendings  map[kv.KeyspaceID]*tending
 
 	// batch gathers changes until TakeBatch, and unapplied counts those taken.
 	batch     Batch
@@ -56,6 +57,7 @@ func New(now time.Duration, self kv.NodeID, records Records, founding *kv.Catalo
 		Oracle: oracle.Resume(records.ceiling), self: self, health: health, now: now, events: records.events,
 		cluster: records.cluster, catalog: &records.catalog,
 		directory: directory{byID: map[kv.RangeID]*listing{}}, pins: pins{}, balancer: newBalancer(now),
+		tendings: map[kv.KeyspaceID]*tending{},
 	}
 	for _, desc := range records.ranges {
 		c.directory.set(&listing{desc: &desc, warmAt: now})
@@ -96,6 +98,16 @@ func (c *Control) serve(call *kv.Call) (kv.Reply, error) {
 		return withBody(call, c.createKeyspace)
 	case kv.OpDropKeyspace:
 		return withBody(call, c.dropKeyspace)
+	case kv.OpAlterKeyspace:
+		return withBody(call, c.alterKeyspace)
+	case kv.OpCreateIndex:
+		return withBody(call, c.createIndex)
+	case kv.OpDropIndex:
+		return withBody(call, c.dropIndex)
+	case kv.OpTended:
+		return withBody(call, c.tended)
+	case kv.OpAllowStripes:
+		return kv.Reply{}, c.allowStripes(call.Key, call.Limit)
 	case kv.OpConfigure:
 		return withBody(call, c.configure)
 	case kv.OpAllocate:

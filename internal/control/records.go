@@ -24,12 +24,12 @@ const (
 
 // clusterRecord holds the cluster's name and counters.
 type clusterRecord struct {
-	Cluster        string        `json:"cluster"`
-	CatalogVersion uint64        `json:"catalog_version"`
-	LastNode       kv.NodeID     `json:"last_node"`
-	LastKeyspace   kv.KeyspaceID `json:"last_keyspace"`
-	LastRange      kv.RangeID    `json:"last_range"`
-	LastEvent      uint64        `json:"last_event"`
+	Cluster        string     `json:"cluster"`
+	CatalogVersion uint64     `json:"catalog_version"`
+	LastNode       kv.NodeID  `json:"last_node"`
+	LastKeyspace   uint32     `json:"last_keyspace"`
+	LastRange      kv.RangeID `json:"last_range"`
+	LastEvent      uint64     `json:"last_event"`
 }
 
 // numbered pads the ID, so that records sort by it.

@@ -35,6 +35,9 @@ var errorTable = map[kv.Code]statuses{
 	kv.Unavailable:     {codes.Unavailable, http.StatusServiceUnavailable},
 	kv.UnknownOutcome:  {codes.DeadlineExceeded, http.StatusGatewayTimeout},
 	kv.Conflict:        {codes.Aborted, http.StatusConflict},
+	kv.TooWide:         {codes.InvalidArgument, http.StatusBadRequest},
+	kv.NoIndex:         {codes.NotFound, http.StatusNotFound},
+	kv.Duplicate:       {codes.AlreadyExists, http.StatusConflict},
 	kv.Refused:         {codes.FailedPrecondition, http.StatusConflict},
 }
 

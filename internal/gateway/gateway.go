@@ -6,6 +6,7 @@ import (
 	"iter"
 	"net/http"
 
+	"github.com/rangekv/rangekv/internal/access"
 	"github.com/rangekv/rangekv/internal/route"
 	"github.com/rangekv/rangekv/internal/session"
 	"github.com/rangekv/rangekv/internal/watch"
@@ -37,16 +38,9 @@ func newCluster(config Config) cluster {
 
 // do takes an idempotency key, or none.
 func (c cluster) do(ctx context.Context, keyspace, key, once string, request kv.Request) (kv.Reply, error) {
-	id, err := c.session.Keyspace(ctx, keyspace)
-	if err != nil {
-		return kv.Reply{}, err
-	}
-	if request.Key = id.Key(key); once != "" {
-		if err := request.MakeIdempotent(once); err != nil {
-			return kv.Reply{}, err
-		}
-	}
-	return c.session.Do(ctx, request)
+	request.Key = key
+	reply := c.session.In(ctx).Point(&access.Point{Keyspace: keyspace, Request: request, Once: once})
+	return reply, reply.Err()
 }
 
 // selection is the keys that a user asked to scan.
@@ -55,30 +49,18 @@ type selection struct {
 	kv.Selection
 }
 
-// scan yields the pages of one snapshot, each with its revision. The scan needs no Span.
-func (c cluster) scan(ctx context.Context, keys selection, scan route.Scan) iter.Seq2[session.Page, error] {
-	return func(yield func(session.Page, error) bool) {
-		var err error
-		if scan.Span, err = c.span(ctx, keys); err != nil {
-			yield(session.Page{}, err)
-			return
-		}
-		scan.Stamped, scan.Prefix = true, keys.Prefix
-		c.session.Scan(ctx, scan)(yield)
-	}
+// scan yields the pages of one snapshot, each with its revision. The scan needs no Region.
+func (c cluster) scan(ctx context.Context, keys selection, after string, scan route.Scan) iter.Seq2[access.Page, error] {
+	scan.Stamped, scan.Prefix = true, keys.Prefix
+	return c.session.In(ctx).Scan(access.Listing{Keyspace: keys.keyspace, Keys: keys.Selection, After: after, Scan: scan})
 }
 
 func (c cluster) watch(ctx context.Context, keys selection, after kv.Revision) iter.Seq2[watch.Batch, error] {
 	return func(yield func(watch.Batch, error) bool) {
-		span, err := c.span(ctx, keys)
-		if err != nil {
-			yield(watch.Batch{}, err)
-			return
-		}
 		ctx, cancel := context.WithCancel(ctx)
 		defer cancel()
 		defer context.AfterFunc(c.draining, cancel)()
-		for batch, err := range c.session.Watch(ctx, span, after) {
+		for batch, err := range c.session.In(ctx).Watch(keys.keyspace, keys.Selection, after) {
 			if err != nil && c.draining.Err() != nil {
 				err = kv.Errorf(kv.Unavailable, "this node is stopping: resume the watch on another")
 			}
@@ -89,10 +71,10 @@ func (c cluster) watch(ctx context.Context, keys selection, after kv.Revision) i
 	}
 }
 
-func (c cluster) span(ctx context.Context, keys selection) (kv.Span, error) {
-	id, err := c.session.Keyspace(ctx, keys.keyspace)
-	if err != nil {
-		return kv.Span{}, err
+// increment returns the request for one. If it is quiet, its reply need not have the counter's value.
+func increment(delta int64, quiet bool) kv.Request {
+	if quiet {
+		return kv.Request{Op: kv.OpIncr, Flags: kv.KeysOnly, Delta: delta}
 	}
-	return keys.Within(id)
+	return kv.Request{Op: kv.OpIncr, Delta: delta}
 }

@@ -1,6 +1,7 @@
 package gateway
 
 import (
+	"cmp"
 	"context"
 	"iter"
 	"slices"
@@ -8,6 +9,7 @@ import (
 	"google.golang.org/protobuf/encoding/protowire"
 	"google.golang.org/protobuf/proto"
 
+	"github.com/rangekv/rangekv/internal/access"
 	"github.com/rangekv/rangekv/internal/route"
 	"github.com/rangekv/rangekv/kv"
 	"github.com/rangekv/rangekv/rpc/rangekvv1"
@@ -56,9 +58,12 @@ func (s *kvService) Delete(ctx context.Context, in *rangekvv1.DeleteRequest) (*r
 }
 
 func (s *kvService) Incr(ctx context.Context, in *rangekvv1.IncrRequest) (*rangekvv1.IncrResponse, error) {
-	reply, err := s.do(ctx, in, nil, kv.Request{Op: kv.OpIncr, Delta: deltaOf(in)})
+	reply, err := s.do(ctx, in, nil, increment(deltaOf(in), in.GetQuiet()))
 	if err != nil {
 		return nil, grpcError(err)
+	}
+	if in.GetQuiet() {
+		reply.Number = 0
 	}
 	return &rangekvv1.IncrResponse{Value: reply.Number, Revision: uint64(reply.Revision)}, nil
 }
@@ -136,23 +141,39 @@ func (s *kvService) Scan(in *rangekvv1.ScanRequest, stream rangekvv1.KV_ScanServ
 	scan := route.Scan{
 		Limit: in.GetLimit(), Reverse: in.GetReverse(), KeysOnly: in.GetKeysOnly(), At: kv.Revision(in.GetAt()), Delimiter: string(in.GetDelimiter()),
 	}
-	revision, sent := in.GetAt(), false
-	for page, err := range s.cluster.scan(stream.Context(), selectionOf(in), scan) {
-		if err != nil {
+	return sendPages(stream, s.cluster.scan(stream.Context(), selectionOf(in), string(in.GetAfter()), scan))
+}
+
+func (s *kvService) Query(in *rangekvv1.QueryRequest, stream rangekvv1.KV_QueryServer) error {
+	terms, err := kv.Choose(in.Value, in.GetStart(), in.GetEnd())
+	if err = cmp.Or(checkKnownFields(in), err); err != nil {
+		return grpcError(err)
+	}
+	scan := route.Scan{Limit: in.GetLimit(), Reverse: in.GetReverse(), KeysOnly: in.GetKeysOnly(), At: kv.Revision(in.GetAt())}
+	return sendPages(stream, s.cluster.session.In(stream.Context()).Query(access.Query{Keyspace: in.GetKeyspace(), Index: in.GetIndex(), Terms: terms, Scan: scan}))
+}
+
+func sendPages(stream rangekvv1.KV_ScanServer, pages iter.Seq2[access.Page, error]) error {
+	var last access.Page
+	sent := false
+	send := func(records []*rangekvv1.Record) error {
+		sent = true
+		return stream.Send(&rangekvv1.ScanResponse{Records: records, Revision: uint64(last.Revision), Fanout: uint32(last.Fanout)})
+	}
+	for page, err := range pages {
+		if last = page; err != nil {
 			return grpcError(err)
 		}
-		revision = uint64(page.Revision)
 		for _, records := range batches(page.Rows.All(), func(row kv.Row) (*rangekvv1.Record, kv.Row) { return recordOf(row), row }) {
-			if err := stream.Send(&rangekvv1.ScanResponse{Records: records, Revision: revision}); err != nil {
+			if err := send(records); err != nil {
 				return err
 			}
-			sent = true
 		}
 	}
 	if sent {
 		return nil
 	}
-	return stream.Send(&rangekvv1.ScanResponse{Revision: revision})
+	return send(nil)
 }
 
 // spanMessage is a request about a span.

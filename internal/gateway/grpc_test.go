@@ -100,7 +100,7 @@ func TestGRPCReadsThePresentAndThePast(t *testing.T) {
 		t.Errorf("in the past, got %v, %v; want %v", got, err, want)
 	}
 	past, err := scan(t, c, &pb.ScanRequest{Prefix: key, KeysOnly: true, At: put.GetRevision()})
-	wantPast := &pb.ScanResponse{Records: []*pb.Record{{Key: key, Revision: put.GetRevision()}}, Revision: put.GetRevision()}
+	wantPast := &pb.ScanResponse{Records: []*pb.Record{{Key: key, Revision: put.GetRevision()}}, Revision: put.GetRevision(), Fanout: 1}
 	if len(past) != 1 || !proto.Equal(past[0], wantPast) {
 		t.Errorf("the scan gave %v, %v; want %v", past, err, wantPast)
 	}

@@ -4,12 +4,13 @@ import (
 	"cmp"
 	"context"
 
+	"github.com/rangekv/rangekv/internal/access"
 	"github.com/rangekv/rangekv/kv"
 	"github.com/rangekv/rangekv/rpc/rangekvv1"
 )
 
 func (s *kvService) Txn(ctx context.Context, in *rangekvv1.TxnRequest) (*rangekvv1.TxnResponse, error) {
-	if err := checkKnownFields(in); err != nil {
+	if err := cmp.Or(checkKnownFields(in), kv.CheckTxnSize(0, len(in.GetChecks())+len(in.GetOperations()))); err != nil {
 		return nil, grpcError(err)
 	}
 	var operations []kv.Operation
@@ -23,7 +24,7 @@ func (s *kvService) Txn(ctx context.Context, in *rangekvv1.TxnRequest) (*rangekv
 		op.Fault = cmp.Or(checkKnownFields(message), op.Fault)
 		operations = append(operations, op)
 	}
-	outcome, err := s.cluster.session.Apply(ctx, in.GetKeyspace(), operations, in.GetIdempotencyKey())
+	outcome, err := s.cluster.session.In(ctx).Apply(access.Batch{Keyspace: in.GetKeyspace(), Operations: operations, Once: in.GetIdempotencyKey()})
 	if err != nil {
 		return nil, grpcError(err)
 	}

@@ -28,8 +28,9 @@ const index = `rangekv
 GET    /v1/kv/{keyspace}/{key}    ?at=
 PUT    /v1/kv/{keyspace}/{key}    the body is the value; ?ttl=; If-Match, If-None-Match: *
 DELETE /v1/kv/{keyspace}/{key}    If-Match
-POST   /v1/incr/{keyspace}/{key}  ?by=
-GET    /v1/scan/{keyspace}        ?prefix= &start= &end= &limit= &reverse=true &keys_only=true &at= &delimiter=
+POST   /v1/incr/{keyspace}/{key}  ?by= &quiet=true
+GET    /v1/scan/{keyspace}        ?prefix= &start= &end= &limit= &reverse=true &keys_only=true &at= &delimiter= &after=
+GET    /v1/query/{keyspace}/{index}  ?value= or ?start= &end=; &limit= &reverse=true &keys_only=true &at=
 GET    /v1/watch/{keyspace}       ?prefix= &start= &end= &after= &progress=true
 POST   /v1/txn/{keyspace}         {"if":[...],"then":[...]}
 GET    /healthz  /readyz  /metrics  /debug/pprof/

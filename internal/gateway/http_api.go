@@ -10,13 +10,14 @@ import (
 	"strings"
 	"time"
 
+	"github.com/rangekv/rangekv/internal/access"
 	"github.com/rangekv/rangekv/internal/record"
-	"github.com/rangekv/rangekv/internal/route"
 	"github.com/rangekv/rangekv/kv"
 )
 
 const (
 	revisionHeader = "Rangekv-Revision"
+	fanoutHeader   = "Rangekv-Fanout"
 	// lingerTimeout is how long the rest of a refused upload is read and dropped.
 	lingerTimeout = 2 * time.Second
 )
@@ -46,10 +47,13 @@ var endpoints = map[string]map[string]endpoint{
 		http.MethodDelete: {serve: httpAPI.delete, conditions: true},
 	},
 	"incr": {
-		http.MethodPost: {serve: httpAPI.incr, parameters: []string{"by"}},
+		http.MethodPost: {serve: httpAPI.incr, parameters: []string{"by", "quiet"}},
 	},
 	"scan": {
-		http.MethodGet: {serve: httpAPI.scan, parameters: []string{"prefix", "start", "end", "limit", "reverse", "keys_only", "at", "delimiter"}},
+		http.MethodGet: {serve: httpAPI.scan, parameters: []string{"prefix", "start", "end", "limit", "reverse", "keys_only", "at", "delimiter", "after"}},
+	},
+	"query": {
+		http.MethodGet: {serve: httpAPI.query, parameters: []string{"value", "start", "end", "limit", "reverse", "keys_only", "at"}},
 	},
 	"watch": {
 		http.MethodGet: {serve: httpAPI.watch, parameters: []string{"prefix", "start", "end", "after", "progress"}},
@@ -145,7 +149,7 @@ func (a httpAPI) delete(w http.ResponseWriter, r *apiRequest) error {
 }
 
 func (a httpAPI) incr(w http.ResponseWriter, r *apiRequest) error {
-	request := kv.Request{Op: kv.OpIncr, Delta: r.query.integer("by", 1)}
+	request := increment(r.query.integer("by", 1), r.query.boolean("quiet"))
 	if r.query.err != nil {
 		return r.query.err
 	}
@@ -154,7 +158,7 @@ func (a httpAPI) incr(w http.ResponseWriter, r *apiRequest) error {
 		return err
 	}
 	row := kv.Row{Key: r.key, Value: strconv.AppendInt(nil, reply.Number, 10), Revision: reply.Revision}
-	send(w, http.StatusOK, "application/json", append(record.Append(nil, row, false), '\n'))
+	send(w, http.StatusOK, "application/json", append(record.Append(nil, row, request.Flags&kv.KeysOnly != 0), '\n'))
 	return nil
 }
 
@@ -176,25 +180,25 @@ func setRevision(w http.ResponseWriter, revision kv.Revision) {
 }
 
 func (a httpAPI) scan(w http.ResponseWriter, r *apiRequest) error {
-	q := &r.query
-	scan := route.Scan{
-		Limit: q.integer("limit", 0), Reverse: q.boolean("reverse"), KeysOnly: q.boolean("keys_only"), At: q.revision("at"), Delimiter: q.Get("delimiter"),
-	}
+	scan := r.query.scan()
 	keys, err := r.selection()
 	if err != nil {
 		return err
 	}
-	stream := recordStream{w: w, keysOnly: scan.KeysOnly}
-	for page, err := range a.cluster.scan(r.Context(), keys, scan) {
-		if err != nil {
-			return stream.fail(err)
-		}
-		stream.write(page.Revision, page.Rows)
+	return writePages(w, scan.KeysOnly, a.cluster.scan(r.Context(), keys, r.query.Get("after"), scan))
+}
+
+func (a httpAPI) query(w http.ResponseWriter, r *apiRequest) error {
+	q, scan := &r.query, r.query.scan()
+	var value *string
+	if q.Has("value") {
+		value = new(q.Get("value"))
 	}
-	if !stream.started {
-		stream.write(scan.At, nil)
+	terms, err := kv.Choose(value, q.Get("start"), q.Get("end"))
+	if err = cmp.Or(q.err, err); err != nil {
+		return err
 	}
-	return nil
+	return writePages(w, scan.KeysOnly, a.cluster.session.In(r.Context()).Query(access.Query{Keyspace: r.keyspace, Index: r.key, Terms: terms, Scan: scan}))
 }
 
 func (a httpAPI) watch(w http.ResponseWriter, r *apiRequest) error {
@@ -231,7 +235,7 @@ func (a httpAPI) txn(w http.ResponseWriter, r *apiRequest) error {
 	if err != nil {
 		return err
 	}
-	outcome, err := a.cluster.session.Apply(r.Context(), r.keyspace, operations, r.once)
+	outcome, err := a.cluster.session.In(r.Context()).Apply(access.Batch{Keyspace: r.keyspace, Operations: operations, Once: r.once})
 	if err != nil {
 		return err
 	}

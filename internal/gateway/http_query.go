@@ -10,6 +10,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/rangekv/rangekv/internal/route"
 	"github.com/rangekv/rangekv/kv"
 )
 
@@ -67,6 +68,12 @@ func (q *query) revision(name string) kv.Revision {
 		q.err = cmp.Or(q.err, fmt.Errorf("the parameter %q is %.80q: %w", name, q.Get(name), err))
 	}
 	return revision
+}
+
+func (q *query) scan() route.Scan {
+	return route.Scan{
+		Limit: q.integer("limit", 0), Reverse: q.boolean("reverse"), KeysOnly: q.boolean("keys_only"), At: q.revision("at"), Delimiter: q.Get("delimiter"),
+	}
 }
 
 func (q *query) refuse(name, wanted string) {

@@ -1,8 +1,11 @@
 package gateway
 
 import (
+	"iter"
 	"net/http"
+	"strconv"
 
+	"github.com/rangekv/rangekv/internal/access"
 	"github.com/rangekv/rangekv/internal/record"
 	"github.com/rangekv/rangekv/kv"
 )
@@ -13,10 +16,9 @@ const chunkBytes = 64 << 10
 // recordStream writes a response of JSON Lines. Once it has started, any
 // failure breaks the connection, by the panic that net/http provides for that.
 type recordStream struct {
-	w        http.ResponseWriter
-	keysOnly bool
-	started  bool
-	chunk    []byte
+	w       http.ResponseWriter
+	started bool
+	chunk   []byte
 }
 
 func (s *recordStream) start(revision kv.Revision) {
@@ -35,13 +37,23 @@ func (s *recordStream) line(chunk []byte) {
 	}
 }
 
-// write sends rows of the snapshot at a revision.
-func (s *recordStream) write(revision kv.Revision, rows kv.Rows) {
-	s.start(revision)
-	for row := range rows.All() {
-		s.line(record.Append(s.chunk, row, s.keysOnly))
+// writePages sends the rows of one snapshot.
+func writePages(w http.ResponseWriter, keysOnly bool, pages iter.Seq2[access.Page, error]) error {
+	s := recordStream{w: w}
+	for page, err := range pages {
+		if err != nil {
+			return s.fail(err)
+		}
+		if !s.started {
+			w.Header().Set(fanoutHeader, strconv.Itoa(page.Fanout))
+		}
+		s.start(page.Revision)
+		for row := range page.Rows.All() {
+			s.line(record.Append(s.chunk, row, keysOnly))
+		}
+		s.flush()
 	}
-	s.flush()
+	return nil
 }
 
 // fail returns err if a status can still report it. Otherwise it ends the

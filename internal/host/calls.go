@@ -39,11 +39,11 @@ func (h *Host) dispatchRange(call *kv.Call) {
 	}
 	h.replicas.touch(r)
 	switch {
-	case call.Op == kv.OpGet && call.Flags&kv.AnyReplica != 0 && call.Revision == 0 && r.SubmitToFollower(call):
-	case !r.Serving():
-		r.Hold(call)
 	case call.Op.IsRead() && uint64(call.Revision) > h.known.Load():
 		h.awaitRevision(call)
+	case call.Flags&kv.AnyReplica != 0 && (call.Op == kv.OpGet && call.Revision == 0 || call.Branch != nil && call.Op.IsRead()) && r.SubmitToFollower(call):
+	case !r.Serving():
+		r.Hold(call)
 	case call.Op.IsRead() || call.Op.IsWrite() || call.Op == kv.OpReadIndex:
 		if err := h.checkRoom(r, call); err != nil {
 			call.Fail(err)
@@ -52,6 +52,8 @@ func (h *Host) dispatchRange(call *kv.Call) {
 		}
 	case call.Op == kv.OpAwait:
 		h.await(r, call)
+	case call.Op == kv.OpSchema:
+		h.takeSchema(r, call)
 	case call.Op == kv.OpLocate:
 		call.Answer(kv.Reply{Routes: []kv.Route{r.Route()}})
 	case call.Op == kv.OpSplit || call.Op == kv.OpMerge || call.Op == kv.OpMove || call.Op == kv.OpLead:

@@ -89,7 +89,8 @@ func (h *Host) feed(w *watched, a *replica.Apply) {
 	slices.Sort(keys)
 	h.wakeWatchers(w, func(call awaiting) bool {
 		i, _ := slices.BinarySearch(keys, call.Key)
-		return !a.Watched || i < len(keys) && keys[i] < call.End
+		end, _ := slices.BinarySearch(keys, call.End)
+		return !a.Watched || slices.ContainsFunc(keys[i:max(i, end)], call.Region().Contains)
 	})
 }
 
@@ -106,7 +107,7 @@ func (h *Host) wakeWatchers(w *watched, due func(awaiting) bool) {
 
 func (h *Host) await(r *member, call *kv.Call) {
 	w := h.watched(r)
-	if recent, ok := w.recent(call.After()); !ok || recent.Touches(call.Span(), call.After()) || call.End > r.span.End {
+	if recent, ok := w.recent(call.After()); !ok || recent.Touches(call.Region(), call.After()) || call.End > r.span.End {
 		call.Answer(kv.Reply{Routes: []kv.Route{r.Route()}})
 		return
 	}

@@ -119,7 +119,8 @@ func FuzzRequest(f *testing.F) {
 	}
 	fuzzCodec(f, wholeInto(decode), (*kv.Request).Append, somePut,
 		kv.Request{ID: math.MaxUint64, Op: kv.OpGet, Key: someKey, Revision: 4},
-		kv.Request{Op: kv.OpScan, Flags: kv.Reverse, Key: someKey, End: someKey + "z", Limit: 10})
+		kv.Request{Op: kv.OpScan, Flags: kv.Reverse, Key: someKey, End: someKey + "z", Limit: 10},
+		kv.Request{Op: kv.OpScan, Key: someKey, End: someKey + "z", Sieve: &kv.Sieve{Low: "a", High: "b"}, Branch: &kv.Branch{PageBytes: 9}})
 }
 
 func FuzzTxn(f *testing.F) {
@@ -139,12 +140,12 @@ func FuzzChanges(f *testing.F) {
 		t.Helper()
 		var again kv.Changes
 		for change := range kv.Changes(input).All() {
-			again = again.Add(kv.DefaultKeyspace.Key(change.Key), change.Value, change.Revision, change.Deleted)
+			again = again.Add(change.Row, change.Deleted)
 		}
 		if len(again) > len(input) {
 			t.Errorf("%d bytes held %d of changes", len(input), len(again))
 		}
-	}, kv.Changes(nil).Add(someKey, []byte("value"), 4, false).Add(someKey, nil, 5, true))
+	}, kv.Changes(nil).Add(kv.Row{Key: "key", Value: []byte("value"), Revision: 4}, false).Add(kv.Row{Key: "key", Revision: 5}, true))
 }
 
 func FuzzReply(f *testing.F) {
@@ -207,18 +208,18 @@ func FuzzChunkAck(f *testing.F) {
 
 func FuzzRows(f *testing.F) {
 	same := func(a, b kv.Row) bool {
-		return a.Key == b.Key && a.Revision == b.Revision && bytes.Equal(a.Value, b.Value)
+		return a.Key == b.Key && a.Revision == b.Revision && a.Stripes == b.Stripes && bytes.Equal(a.Value, b.Value)
 	}
 	fuzzBytes(f, func(t *testing.T, page []byte) {
 		rows := slices.Collect(kv.Rows(page).All())
 		var encoded kv.Rows
 		for _, row := range rows {
-			encoded = encoded.Add([]byte(kv.DefaultKeyspace.Key(row.Key)), row.Value, row.Revision)
+			encoded = encoded.Add(row)
 		}
 		if again := slices.Collect(encoded.All()); !slices.EqualFunc(again, rows, same) {
 			t.Errorf("%v came back as %v", rows, again)
 		}
-	}, kv.Rows{}.Add([]byte(someKey), []byte("value"), 7).Add([]byte(someKey), nil, 8))
+	}, kv.Rows{}.Add(kv.Row{Key: "key", Value: []byte("value"), Revision: 7}).Add(kv.Row{Key: "key", Revision: 8, Stripes: 2}))
 }
 
 func FuzzSpan(f *testing.F) {

@@ -26,6 +26,8 @@ type Counters struct {
 	// Snapshots counts those installed, and SnapshotBytes what was sent.
 	Snapshots, SnapshotBytes atomic.Uint64
 
+	// Scatters counts the reads across partitions that began here, and Fanout sums their partitions.
+	Scatters, Fanout atomic.Uint64
 	// latency and timed sum up the requests timed since the throttle last looked.
 	latency, timed atomic.Int64
 }
@@ -42,6 +44,10 @@ func (c *Counters) count(calls []*kv.Call) {
 	for _, call := range calls {
 		if int(call.Op) < len(counts) {
 			counts[call.Op]++
+		}
+		if call.Branch != nil && call.Branch.Fanout > 0 && call.Attempt == 1 {
+			c.Scatters.Add(1)
+			c.Fanout.Add(uint64(call.Branch.Fanout))
 		}
 	}
 	for op, n := range counts {

@@ -6,6 +6,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/rangekv/rangekv/internal/access"
 	"github.com/rangekv/rangekv/internal/liveness"
 	"github.com/rangekv/rangekv/internal/oracle"
 	"github.com/rangekv/rangekv/internal/transfer"
@@ -45,6 +46,8 @@ type Driver interface {
 	Run(Lane, Job)
 	// Route sends a request as a client would. Done is an event for the loop.
 	Route(request kv.Request, done func(kv.Reply))
+	// Perform runs work as a client would, off the loop. Done is an event for the loop.
+	Perform(work func(access.Caller), done func())
 	// Adopted tells of each catalog that the host starts to use.
 	Adopted(*kv.Catalog)
 	// Halt tells why the node must stop. The host does nothing more.
@@ -163,6 +166,7 @@ func (h *Host) flushReplica(r *member) {
 	}
 	h.driveChange(r)
 	h.settle(r)
+	h.reindex(r)
 	h.followExpiry(r)
 }
 

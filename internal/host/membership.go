@@ -76,7 +76,7 @@ func storeMembership(store *rangestore.Store, identity Identity, old, next *kv.C
 	batch.SetNodeRecord(catalogRecord, kv.JSON(next))
 	if next != old {
 		for _, keyspace := range next.Keyspaces {
-			if _, known := old.Keyspace(keyspace.ID); known {
+			if old.Keyspace(keyspace.ID) != nil {
 				continue
 			}
 			for _, seed := range keyspace.Seeds {

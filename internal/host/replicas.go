@@ -29,9 +29,9 @@ type member struct {
 	retired, absorbed bool
 	// collecting is set while a Collect is in its queue.
 	collecting bool
-	// sweeping is likewise, of a Sweep.
-	sweeping bool
-	settling settling
+	// These are likewise, of a Sweep and a Reindex.
+	sweeping, reindexing bool
+	settling             settling
 	// These are nil unless it leads, and has watchers or keys that expire.
 	watched  *watched
 	expiring *expiring

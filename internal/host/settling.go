@@ -1,6 +1,7 @@
 package host
 
 import (
+	"math"
 	"time"
 
 	"github.com/rangekv/rangekv/internal/route"
@@ -23,9 +24,11 @@ type settling struct {
 	// The range has had a lock from before cutoff ever since then.
 	cutoff kv.Revision
 	since  time.Duration
-	// running counts what is under way, which last began at begunAt.
-	running int
+	// loading is set while its records are read, which last began at begunAt.
+	loading bool
 	begunAt time.Duration
+	// running has the transactions that are being settled.
+	running map[kv.TxnID]bool
 }
 
 // settle finishes the transactions that their coordinators have abandoned in a
@@ -48,15 +51,20 @@ func (h *Host) settle(r *member) {
 		locksThrough = s.cutoff
 	}
 	decidedThrough := h.gossip.mark.Now - min(h.gossip.mark.Now, kv.CommitWithin)
+	if state.Indexing.Closed && state.Pending.Commit != 0 {
+		decidedThrough = math.MaxUint64 // its keyspace is waiting to go
+	}
 	oldDecision := state.Pending.Decision != 0 && state.Pending.Decision < decidedThrough
-	if (locksThrough != 0 || oldDecision && now-s.begunAt > sweepEvery) && s.running == 0 && now-s.begunAt > settlePause {
+	if (locksThrough != 0 || oldDecision && now-s.begunAt > sweepEvery) && !s.loading && now-s.begunAt > settlePause {
 		h.startSettling(r, locksThrough, decidedThrough)
 	}
 }
 
 func (h *Host) startSettling(r *member, locksThrough, decidedThrough kv.Revision) {
 	s := &r.settling
-	s.running, s.begunAt = 1, h.env.Now
+	if s.loading, s.begunAt = true, h.env.Now; s.running == nil {
+		s.running = map[kv.TxnID]bool{}
+	}
 	rangeEnd := func(key string) string {
 		if owner, ok := h.replicas.bySpan.Find(kv.Point{Key: key}); ok {
 			return owner.span.End
@@ -71,7 +79,7 @@ func (h *Host) startSettling(r *member, locksThrough, decidedThrough kv.Revision
 			for _, p := range records {
 				var settlement *txn.Settlement
 				switch {
-				case s.running > settledAtOnce:
+				case len(s.running) >= settledAtOnce || s.running[p.ID]:
 				case p.Phase == eval.Prepared && p.Revision <= locksThrough:
 					// Any one key of a lock names the range that has it all.
 					settlement = txn.Recover(rangeEnd, p.Txn, kv.Span{Start: p.Steps[0].Key, End: p.Steps[0].Key + "\x00"})
@@ -79,11 +87,11 @@ func (h *Host) startSettling(r *member, locksThrough, decidedThrough kv.Revision
 					settlement = txn.Conclude(rangeEnd, p.Txn, p.Revision)
 				}
 				if settlement != nil {
-					s.running++
-					route.Run(settlement, h.Driver.Route, func() { s.running-- })
+					s.running[p.ID] = true
+					route.Run(settlement, h.Driver.Route, func() { delete(s.running, p.ID) })
 				}
 			}
-			s.running--
+			s.loading = false
 		}
 	})
 }

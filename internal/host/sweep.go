@@ -62,11 +62,19 @@ func (h *Host) sweep() {
 
 // dropped reports whether a replica's keyspace is gone. A node takes data only of those that it knows.
 func (h *Host) dropped(r *member) bool {
-	if !r.HasData() {
-		return false
+	return r.HasData() && h.member.catalog.Keyspace(kv.KeyspaceOf(r.State().Descriptor.Span.Start)) == nil
+}
+
+// history returns how long a range keeps old versions. Stripes and entries are read along with their keyspace.
+func (h *Host) history(r *member) time.Duration {
+	keyspace := h.member.catalog.Keyspace(kv.KeyspaceOf(r.State().Descriptor.Span.Start))
+	if keyspace != nil && keyspace.Parent != 0 {
+		keyspace = h.member.catalog.Keyspace(keyspace.Parent)
 	}
-	_, exists := h.member.catalog.Keyspace(kv.KeyspaceOf(r.State().Descriptor.Span.Start))
-	return !exists
+	if keyspace == nil {
+		return h.env.Settings.History
+	}
+	return cmp.Or(keyspace.History, h.env.Settings.History)
 }
 
 func (h *Host) reportOf(r *member) kv.RangeReport {
@@ -74,6 +82,7 @@ func (h *Host) reportOf(r *member) kv.RangeReport {
 	report := kv.RangeReport{
 		ID: r.ID(), Epoch: state.Descriptor.Epoch, Term: r.Term(), Bytes: state.Usage.Bytes,
 		State: state.Change.State(), Move: state.PendingMove(), Held: h.held(r), Manual: state.Descriptor.Manual,
+		Orphaned: state.Indexing.Orphaned,
 	}
 	if report.Load, report.Measured = r.Measure(); report.Load.Total() >= float64(h.env.Settings.RangeBusyRate) {
 		report.Shape = r.Sample().Shape()
@@ -99,8 +108,7 @@ func (h *Host) samples() (all []kv.Sampled) {
 
 // collect proposes collections, one after another, while the range is due any.
 func (h *Host) collect(r *member) {
-	keyspace, _ := h.member.catalog.Keyspace(kv.KeyspaceOf(r.State().Descriptor.Span.Start))
-	command, due := upkeep.Collection(r.State(), h.gossip.mark, cmp.Or(keyspace.History, h.env.Settings.History))
+	command, due := upkeep.Collection(r.State(), h.gossip.mark, h.history(r))
 	if !due || r.collecting || !r.Serving() {
 		return
 	}

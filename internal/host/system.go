@@ -109,6 +109,7 @@ func (h *Host) tickSystem() {
 	}
 	h.renewCeiling()
 	h.issueOwed()
+	h.startChores()
 	c := h.system.control
 	if view, due := c.BeginPlan(h.env.Now); due {
 		h.Driver.Run(BackgroundLane, func() func() {

@@ -69,6 +69,8 @@ func (s scrape) counters(c *host.Counters) {
 	for op, name := range opNames {
 		s.total("requests", "Requests that reached this node's replicas.", c.Requests[op].Load(), "op", name)
 	}
+	s.total("scatters", "Scans and queries across partitions whose first branch came here.", c.Scatters.Load())
+	s.total("scatter_partitions", "The sum of their fan-outs.", c.Fanout.Load())
 	s.total("redirects", "Requests sent on to another node or range.", c.Redirects.Load())
 	s.total("epoch_misses", "Redirects of requests that named another epoch than the replica's.", c.EpochMisses.Load())
 	s.total("overload_refusals", "Requests refused for want of memory.", c.Refusals.Load())

@@ -9,6 +9,7 @@ import (
 
 	"golang.org/x/sync/semaphore"
 
+	"github.com/rangekv/rangekv/internal/access"
 	"github.com/rangekv/rangekv/internal/host"
 	"github.com/rangekv/rangekv/internal/session"
 	"github.com/rangekv/rangekv/kv"
@@ -130,6 +131,13 @@ func (l *loop) Halt(err error) { l.halt(err) }
 
 func (l *loop) Route(request kv.Request, done func(kv.Reply)) {
 	l.session.Go(request, func(reply kv.Reply) { l.events.put(func() { done(reply) }) })
+}
+
+func (l *loop) Perform(work func(access.Caller), done func()) {
+	l.workers.Go(func() {
+		work(l.session.In(l.ctx))
+		l.events.put(done)
+	})
 }
 
 func (l *loop) Run(lane host.Lane, job host.Job) { l.lanes[lane].put(job) }

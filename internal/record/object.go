@@ -10,6 +10,9 @@ import (
 	"github.com/rangekv/rangekv/kv"
 )
 
+// maxFields is more than any object has.
+const maxFields = 32
+
 // object hands out the fields of a JSON object, and keeps the first failure in err.
 type object struct {
 	left map[string]gjson.Result
@@ -26,7 +29,9 @@ func objectOf(value gjson.Result) *object {
 		if _, repeated := o.left[name.Str]; repeated {
 			o.refuse("the field %.80q is given twice", name.Str)
 		}
-		o.left[name.Str] = content
+		if o.left[name.Str] = content; len(o.left) > maxFields {
+			break // some are unknown, which finish reports
+		}
 	}
 	return o
 }
@@ -57,8 +62,14 @@ func (o *object) typed(name, want string, is func(gjson.Result) bool) gjson.Resu
 	return content
 }
 
-func (o *object) list(name string) []gjson.Result {
-	return o.typed(name, "a list", gjson.Result.IsArray).Array()
+func (o *object) list(name string) (items []gjson.Result) {
+	for _, item := range o.typed(name, "a list", gjson.Result.IsArray).ForEach {
+		if items = append(items, item); len(items) > kv.MaxTxnSteps {
+			o.err = cmp.Or(o.err, kv.Errorf(kv.TooLarge, "the transaction has over %d operations, which is the limit", kv.MaxTxnSteps))
+			break
+		}
+	}
+	return items
 }
 
 func (o *object) flag(name string) bool {

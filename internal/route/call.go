@@ -21,6 +21,8 @@ type Call struct {
 	relayed bool
 	// peer has the current attempt. If it is nil, the call is waiting.
 	peer *peer
+	// slow is the peer that took too long over the first attempt at a branch.
+	slow *peer
 	// due is when to abandon the attempt, or to stop waiting.
 	due, sentAt time.Duration
 	// parked is set while the call waits for routing information.
@@ -35,6 +37,9 @@ type Call struct {
 func (c *Call) ownWrite() bool {
 	return c.Request.Op.IsWrite() && !c.relayed && c.Request.Flags&kv.Idempotent == 0
 }
+
+// hurried reports whether the call is a branch at its first attempt, for which many others may be waiting.
+func (c *Call) hurried() bool { return c.Request.Branch != nil && c.failures == 0 }
 
 // giveUp returns the reply of a call that will get no answer.
 func (c *Call) giveUp(why string) kv.Reply {

@@ -1,6 +1,7 @@
 package route
 
 import (
+	"sync/atomic"
 	"time"
 
 	"github.com/rangekv/rangekv/kv"
@@ -14,7 +15,7 @@ const knownFor = time.Minute
 // recent revision, and descriptors. It asks one question of each kind at a
 // time, and every parked call is tried again on each answer.
 type guide struct {
-	catalog *kv.Catalog
+	catalog atomic.Pointer[kv.Catalog]
 	known   kv.Revision
 	knownAt time.Duration
 
@@ -36,15 +37,15 @@ func (g *guide) saw(now time.Duration, c *Call, reply *kv.Reply) {
 	}
 }
 
-// Catalog returns the newest catalog seen, or nil.
-func (r *Router) Catalog() *kv.Catalog { return r.guide.catalog }
+// Catalog returns the newest catalog seen, or nil. Any goroutine may call it.
+func (r *Router) Catalog() *kv.Catalog { return r.guide.catalog.Load() }
 
 // Learn takes a catalog, unless it has a newer one.
 func (r *Router) Learn(catalog *kv.Catalog) {
-	if old := r.guide.catalog; old != nil && (old.Cluster != catalog.Cluster || old.Version >= catalog.Version) {
+	if old := r.Catalog(); old != nil && (old.Cluster != catalog.Cluster || old.Version >= catalog.Version) {
 		return
 	}
-	r.guide.catalog = catalog
+	r.guide.catalog.Store(catalog)
 	for _, node := range catalog.Nodes {
 		r.peers.byNode[node.ID] = r.peers.add(node.Addr)
 	}
@@ -56,7 +57,7 @@ func (r *Router) prepare(now time.Duration, c *Call) *kv.Route {
 	route := r.cache.find(c.point())
 	needsKnown := c.Request.Op.IsWrite() && !c.relayed && c.Request.Origin.Known == 0
 	switch {
-	case g.catalog == nil, needsKnown && (g.known == 0 || now-g.knownAt > knownFor),
+	case r.Catalog() == nil, needsKnown && (g.known == 0 || now-g.knownAt > knownFor),
 		route == nil && c.Request.Op.Target() == kv.ToSystem:
 		r.park(now, c, g.topology)
 		r.askTopology(now)

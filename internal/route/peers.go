@@ -87,6 +87,16 @@ func (ps *peers) replica(desc *kv.Descriptor, turn int) *peer {
 	return firstUp(len(desc.Replicas), turn, func(i int) *peer { return ps.byNode[desc.Replicas[i].Node] })
 }
 
+// other returns a peer that is up and holds the range, in place of one that is slow, or nil.
+func (ps *peers) other(desc *kv.Descriptor, slow *peer) *peer {
+	for i := 0; slow != nil && i < len(desc.Replicas); i++ {
+		if p := ps.byNode[desc.Replicas[i].Node]; p != slow && p.up() {
+			return p
+		}
+	}
+	return nil
+}
+
 func firstUp(n, turn int, at func(int) *peer) *peer {
 	for i := range n {
 		if p := at((turn + i) % n); p.up() {

@@ -18,6 +18,8 @@ const (
 	attemptTimeout = 3 * time.Second
 	// RelayTimeout is how long a node works on a call that it forwards.
 	RelayTimeout = 2 * time.Second
+	// slowBranch is how long a leader may take over a page of a scatter before a follower is asked too.
+	slowBranch = 250 * time.Millisecond
 	// A call that is redirected with news retries at once, this many times.
 	promptRetries = 6
 	maxBackoff    = 32 * time.Millisecond
@@ -122,6 +124,9 @@ func (r *Router) tickCalls(now time.Duration) {
 		case expired(c):
 			r.Abandon(c, "timed out")
 		case c.due > now:
+		case c.peer != nil && c.hurried():
+			c.slow = c.peer
+			r.retry(now, c, c.peer.addr+" is slow", true)
 		case c.peer != nil:
 			c.inDoubt = true
 			r.doubtLeader(c)
@@ -272,6 +277,8 @@ func (r *Router) dispatch(now time.Duration, c *Call) {
 			r.spread.turn++
 			request.Flags |= kv.AnyReplica
 			best = r.peers.replica(&route.Descriptor, r.spread.turn)
+		} else if best = r.peers.other(&route.Descriptor, c.slow); best != nil && c.failures == 1 {
+			request.Flags |= kv.AnyReplica
 		} else if best = r.peers.byNode[route.Leader]; !best.up() {
 			// Another replica knows the leader. If the one cached is out of
 			// reach, that replica is asked to carry the call there too.
@@ -307,7 +314,10 @@ func (r *Router) send(now time.Duration, c *Call, p *peer) {
 	}
 	p.expectAnswer(now)
 	p.count(c, 1)
-	c.peer, c.sentAt = p, now
+	if c.peer, c.sentAt = p, now; c.hurried() {
+		r.schedule(c, now+slowBranch)
+		return
+	}
 	r.schedule(c, now+attemptTimeout<<min(c.failures/promptRetries, 2)+time.Duration(p.bytes)*slowestLink)
 }
 

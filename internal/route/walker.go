@@ -4,7 +4,7 @@ import "github.com/rangekv/rangekv/kv"
 
 // Scan says which rows to read.
 type Scan struct {
-	Span     kv.Span
+	kv.Region
 	Reverse  bool
 	KeysOnly bool
 	// Limit bounds the rows. Zero is no bound.
@@ -17,16 +17,24 @@ type Scan struct {
 	Delimiter, Prefix string
 	// Stamped makes the scan take a revision even if it could do without one.
 	Stamped bool
+	// Index, unless nil, makes it a query of a local index, whose entries the Sieve then bounds.
+	Index *kv.Index
 }
 
 // Request returns the request for the scan's first page.
 func (s Scan) Request() kv.Request {
-	request := kv.Request{Op: kv.OpScan, Key: s.Span.Start, End: s.Span.End, Limit: s.Limit, Revision: s.At}
+	request := kv.Request{Op: kv.OpScan, Key: s.Start, End: s.End, Sieve: s.Sieve, Limit: s.Limit, Revision: s.At}
 	if s.Reverse {
 		request.Flags |= kv.Reverse
 	}
 	if s.Delimiter != "" {
-		request.Value, request.Delta = []byte(s.Delimiter), int64(len(kv.SystemKeyspace.Key(s.Prefix)))
+		request.Value, request.Delta = []byte(s.Delimiter), int64(len(s.Prefix))
+	}
+	if s.Sieve != nil {
+		request.Branch = new(kv.Branch)
+	}
+	if s.Index != nil {
+		request.Op, request.Delta, request.Value = kv.OpQuery, int64(s.Index.ID), []byte(s.Index.Field)
 	}
 	if s.KeysOnly {
 		request.Flags |= kv.KeysOnly
@@ -34,11 +42,18 @@ func (s Scan) Request() kv.Request {
 	return request
 }
 
-// Walker reads a span, a page at a time, as one snapshot. It advances only by
+// Check refuses a scan that no range could serve.
+func (s Scan) Check() error {
+	s.At = max(s.At, 1) // a branch gets one before it is sent
+	request := s.Request()
+	return request.Check()
+}
+
+// Walker reads a span that has no sieve, a page at a time, as one snapshot. It advances only by
 // what each reply says that it covered, so boundaries may change between pages.
 //
 // It first tries to read the newest state in a single page, which needs no
-// revision. If that falls short, it takes a revision and starts again.
+// revision. If that falls short, or has a striped counter, it takes a revision and starts again.
 type Walker struct {
 	rest Scan
 	done bool
@@ -55,7 +70,7 @@ func (w *Walker) Next() (kv.Request, bool) {
 	if w.rest.Stamped && w.rest.At == 0 {
 		return kv.Request{Op: kv.OpNow}, true
 	}
-	return w.rest.Request(), !w.done && !w.rest.Span.Empty()
+	return w.rest.Request(), !w.done && !w.rest.Empty()
 }
 
 // Accept takes the successful reply to Next's request, and returns the rows to emit.
@@ -66,16 +81,16 @@ func (w *Walker) Accept(reply *kv.Reply) kv.Rows {
 	}
 	after := w.rest
 	if after.Reverse {
-		after.Span.End = reply.Resume
+		after.End = reply.Resume
 	} else {
-		after.Span.Start = reply.Resume
+		after.Start = reply.Resume
 	}
 	done := after.Span.Empty()
 	if after.Limit > 0 {
 		after.Limit -= reply.Number
 		done = done || after.Limit <= 0
 	}
-	if !done && after.At == 0 {
+	if after.At == 0 && (!done || reply.Stripes > 0) {
 		w.rest.Stamped = true
 		return nil
 	}

@@ -22,7 +22,7 @@ func (s *Session) Connect(ctx context.Context) (*kv.Catalog, error) {
 	if err != nil {
 		return nil, err
 	}
-	s.learn(&catalog)
+	s.In(ctx).Learn(&catalog)
 	return &catalog, nil
 }
 
@@ -30,34 +30,7 @@ func (s *Session) Connect(ctx context.Context) (*kv.Catalog, error) {
 func (s *Session) Overview(ctx context.Context) (kv.Overview, error) {
 	overview, err := Ask[kv.Overview](ctx, s, kv.Request{Op: kv.OpOverview})
 	if err == nil {
-		s.learn(&overview.Catalog)
+		s.In(ctx).Learn(new(overview.Catalog))
 	}
 	return overview, err
-}
-
-func (s *Session) learn(catalog *kv.Catalog) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	s.router.Learn(catalog)
-}
-
-// Keyspace returns the ID of a keyspace. The empty name is the default one.
-func (s *Session) Keyspace(ctx context.Context, name string) (kv.KeyspaceID, error) {
-	if name == "" || name == kv.DefaultKeyspaceName {
-		return kv.DefaultKeyspace, nil
-	}
-	s.mu.Lock()
-	catalog := s.router.Catalog()
-	s.mu.Unlock()
-	if catalog != nil {
-		if keyspace, err := catalog.KeyspaceNamed(name); err == nil {
-			return keyspace.ID, nil
-		}
-	}
-	overview, err := s.Overview(ctx)
-	if err != nil {
-		return 0, err
-	}
-	keyspace, err := overview.Catalog.KeyspaceNamed(name)
-	return keyspace.ID, err
 }

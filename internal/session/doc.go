@@ -2,5 +2,6 @@
 // blocking calls. The Go client, the gateway, the commands and a node that
 // forwards all go through it.
 //
-// It decides nothing: where requests go and how they retry is in package route.
+// It decides nothing: where requests go and how they retry is in package route,
+// and what an operation takes is in package access.
 package session

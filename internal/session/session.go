@@ -9,6 +9,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/rangekv/rangekv/internal/access"
 	"github.com/rangekv/rangekv/internal/route"
 	"github.com/rangekv/rangekv/kv"
 	"github.com/rangekv/rangekv/rpc"
@@ -35,6 +36,7 @@ type Session struct {
 	// txns counts the transactions that have crossed ranges.
 	txns       atomic.Uint64
 	background background
+	counters   access.Counters
 
 	mu     sync.Mutex
 	router *route.Router
@@ -121,10 +123,8 @@ func (s *Session) Do(ctx context.Context, request kv.Request) (kv.Reply, error) 
 	if err := request.Check(); err != nil {
 		return kv.Reply{}, err
 	}
-	if ctx.Err() != nil {
-		return kv.Reply{}, ended(ctx)
-	}
-	return s.await(ctx, s.begin(ctx, &request))
+	reply := driver{s, ctx}.Do(request)
+	return reply, WithCause(ctx, reply.Err())
 }
 
 // Go is Do, but does not block and has no context. The request's memory must not
@@ -155,7 +155,7 @@ func (s *Session) abandon(w *waiter, why string) {
 	s.router.Abandon(&w.call, why)
 }
 
-func (s *Session) await(ctx context.Context, w *waiter) (kv.Reply, error) {
+func (s *Session) await(ctx context.Context, w *waiter) kv.Reply {
 	if cancelled := ctx.Done(); cancelled == nil {
 		<-w.done
 	} else {
@@ -169,10 +169,7 @@ func (s *Session) await(ctx context.Context, w *waiter) (kv.Reply, error) {
 	reply := w.call.Reply
 	w.call = route.Call{}
 	waiters.Put(w)
-	if reply.Code == kv.OK {
-		return reply, nil
-	}
-	return reply, withCause(ctx, reply.Err())
+	return reply
 }
 
 // Relay routes a call that arrived with Forward set, and answers it. It does

@@ -1,13 +1,13 @@
 package sim
 
 import (
+	"cmp"
 	"fmt"
 	"strconv"
 	"strings"
 	"time"
 
-	"github.com/rangekv/rangekv/internal/route"
-	"github.com/rangekv/rangekv/internal/txn"
+	"github.com/rangekv/rangekv/internal/access"
 	"github.com/rangekv/rangekv/kv"
 )
 
@@ -19,54 +19,54 @@ const (
 	leaseTTL                          = 700 * time.Millisecond
 )
 
-// Bank is tellers who run transactions on keys that lie between a Workload's
-// groups, and a Mirror of the whole keyspace. The accounts always sum to zero.
-type Bank struct {
-	cluster *Cluster
-	mirror  *Mirror
-	groups  int
-	running int
-	stopped bool
+// bank is tellers who move money between accounts, which always sum to zero.
+type bank struct {
+	team
 	// latest is the highest revision that a teller has been told of.
 	latest kv.Revision
-	counts map[string]int
 }
 
-// OpenBank starts the tellers.
-func (c *Cluster) OpenBank(groups int) *Bank {
-	b := &Bank{cluster: c, mirror: c.StartMirror(), groups: groups, running: tellers, counts: map[string]int{}}
-	for range tellers {
-		b.loop(c.NewClient())
-	}
+func openBank(t team) *bank {
+	b := &bank{team: t}
+	b.start(tellers, tellerPause, b.act)
 	return b
 }
 
-func (b *Bank) anyKey(mark string) string {
-	return Key(fmt.Sprintf("g%03d%s%d", b.cluster.Rand.IntN(b.groups), mark, b.cluster.Rand.IntN(2)))
+func (b *bank) act(c access.Caller) {
+	random, before := b.cluster.Rand, b.latest
+	from, to, amount := b.anyKey(accountMark), b.anyKey(accountMark), 1+random.Int64N(9)
+	var revision kv.Revision
+	var err error
+	switch roll := random.IntN(8); {
+	case roll < 2:
+		b.audit(c)
+		return
+	case roll < 5:
+		// These balances come of earlier reads, so a missed conflict changes the total.
+		revision, err = c.Transact(func(tx *access.Tx) error { return cmp.Or(b.add(tx, from, -amount), b.add(tx, to, amount)) })
+	default:
+		extras := []kv.Operation{
+			{Step: kv.Step{Op: kv.OpPut, Key: b.anyKey(leaseMark), Delta: int64(leaseTTL)}},
+			{Step: kv.Step{Op: kv.OpPut, Key: b.anyKey(scrapMark)}},
+			{Step: kv.Step{Op: kv.OpErase}, Keys: b.anyPrefix(scrapMark)},
+		}
+		var outcome access.Outcome
+		outcome, err = c.Apply(access.Batch{Keyspace: b.keyspace, Operations: []kv.Operation{
+			{Step: kv.Step{Op: kv.OpIncr, Key: from, Delta: -amount}}, {Step: kv.Step{Op: kv.OpIncr, Key: to, Delta: amount}}, extras[random.IntN(len(extras))],
+		}})
+		revision = outcome.Revision
+	}
+	if b.latest = max(b.latest, revision); b.succeeded("transfer", err) && revision <= before {
+		b.cluster.Failf("a transaction committed at %d, though it began after one at %d had finished", revision, before)
+	}
 }
 
-func (b *Bank) loop(client *Client) {
-	c := b.cluster
-	if b.stopped {
-		b.running--
-		return
+func (b *bank) add(tx *access.Tx, account string, amount int64) error {
+	row, err := tx.Get(b.keyspace, account)
+	if err != nil && kv.CodeOf(err) != kv.NotFound {
+		return err
 	}
-	next := func() { c.After(c.Between(0, tellerPause), func() { b.loop(client) }) }
-	from, to, amount := b.anyKey(accountMark), b.anyKey(accountMark), 1+c.Rand.Int64N(9)
-	switch roll := c.Rand.IntN(8); {
-	case roll < 2:
-		b.audit(client, next)
-	case roll < 5 && from != to:
-		b.readAndTransfer(client, from, to, amount, next)
-	default:
-		scrap := kv.Prefixed(strings.TrimRight(b.anyKey(scrapMark), "01"))
-		extras := []kv.Step{
-			{Op: kv.OpPut, Key: b.anyKey(leaseMark), Delta: int64(leaseTTL)},
-			{Op: kv.OpPut, Key: b.anyKey(scrapMark)},
-			{Op: kv.OpErase, Key: scrap.Start, End: scrap.End},
-		}
-		b.commit(client, next, kv.Step{Op: kv.OpIncr, Key: from, Delta: -amount}, kv.Step{Op: kv.OpIncr, Key: to, Delta: amount}, extras[c.Rand.IntN(len(extras))])
-	}
+	return tx.Write(b.keyspace, kv.Operation{Step: kv.Step{Op: kv.OpPut, Key: account, Value: strconv.AppendInt(nil, balance(row)+amount, 10)}})
 }
 
 func balance(row kv.Row) int64 {
@@ -74,75 +74,19 @@ func balance(row kv.Row) int64 {
 	return n
 }
 
-// readAndTransfer writes balances computed from earlier reads, so a missed conflict changes the total.
-func (b *Bank) readAndTransfer(client *Client, from, to string, amount int64, next func()) {
-	read := txn.ReadOnly([]kv.Step{{Op: kv.OpGet, Key: from}, {Op: kv.OpGet, Key: to}}, 0)
-	client.Perform(read, func() {
-		if read.Err != nil {
-			next()
-			return
-		}
-		b.commit(client, next,
-			kv.Step{Op: kv.OpUnchanged, Key: from, Revision: read.Revision}, kv.Step{Op: kv.OpUnchanged, Key: to, Revision: read.Revision},
-			kv.Step{Op: kv.OpPut, Key: from, Value: strconv.AppendInt(nil, balance(read.Rows[0])-amount, 10)},
-			kv.Step{Op: kv.OpPut, Key: to, Value: strconv.AppendInt(nil, balance(read.Rows[1])+amount, 10)})
-	})
-}
-
-// mortal is a procedure whose client may crash between any two rounds.
-type mortal struct {
-	route.Procedure
-	cluster *Cluster
-	// risk is the chance of a crash before each round.
-	risk    float64
-	crashed bool
-}
-
-func (m *mortal) Next() []kv.Request {
-	if m.crashed = m.cluster.happens(m.risk); m.crashed {
-		return nil
+func (b *bank) audit(c access.Caller) {
+	before, listing := b.latest, b.everything()
+	listing.Stamped = b.cluster.happens(0.5)
+	rows, at, err := collect(c.Scan(listing))
+	if !b.succeeded("audit", err) {
+		return
 	}
-	return m.Procedure.Next()
+	if b.checkTotal(rows); at != 0 && at < before {
+		b.cluster.Failf("a snapshot at %d began after a commit at %d had finished", at, before)
+	}
 }
 
-func (b *Bank) commit(client *Client, next func(), steps ...kv.Step) {
-	commit, before := client.NewCommit(steps...), b.latest
-	run := &mortal{Procedure: commit, cluster: b.cluster, risk: 0.03}
-	client.Perform(run, func() {
-		defer next()
-		switch code := kv.CodeOf(commit.Err); {
-		case run.crashed:
-			b.counts["transaction abandoned"]++
-			return
-		case code == kv.OK && commit.Revision <= before:
-			b.cluster.Failf("a transaction committed at %d, though it began after one at %d had finished", commit.Revision, before)
-		case code == kv.OK:
-			b.counts["transaction committed"]++
-			b.latest = max(b.latest, commit.Revision)
-		case code == kv.Conflict:
-			b.counts["transaction in conflict"]++
-		case code == kv.Invalid || code == kv.NotCounter:
-			b.cluster.Failf("a transaction failed: %v", commit.Err)
-		}
-		client.Perform(commit.Cleanup(), func() {})
-	})
-}
-
-func (b *Bank) audit(client *Client, next func()) {
-	before := b.latest
-	client.GoScan(route.Scan{Span: everything, Stamped: b.cluster.happens(0.5)}, func(rows []kv.Row, reply kv.Reply) {
-		if reply.Code == kv.OK {
-			b.checkTotal(rows)
-			if reply.Revision != 0 && reply.Revision < before {
-				b.cluster.Failf("a snapshot at %d began after a commit at %d had finished", reply.Revision, before)
-			}
-			b.counts["audit"]++
-		}
-		next()
-	})
-}
-
-func (b *Bank) checkTotal(rows []kv.Row) {
+func (b *bank) checkTotal(rows []kv.Row) {
 	var total int64
 	var accounts []string
 	for _, row := range rows {
@@ -155,30 +99,22 @@ func (b *Bank) checkTotal(rows []kv.Row) {
 	}
 }
 
-// Stop lets each teller end its transaction, and begin no other.
-func (b *Bank) Stop() { b.stopped = true }
-
-// Finish waits until every lease has expired, checks the accounts and the mirror
-// once more, and adds to the counts. No one else may be writing.
-func (b *Bank) Finish(counts map[string]int) {
+// finish waits until every lease has expired, and checks the accounts once more. No one else may be writing.
+func (b *bank) finish() {
 	c := b.cluster
 	c.t.Helper()
-	c.RunUntil("the tellers have stopped", func() bool { return b.running == 0 })
+	b.awaitStopped()
 	client := c.NewClient()
 	for deadline := c.now + patience; ; c.Run(leaseTTL) {
-		rows, leases := client.Scan(route.Scan{Span: everything}), 0
+		rows, leases := client.Scan(b.everything()), 0
 		b.checkTotal(rows)
 		for _, row := range rows {
 			leases += strings.Count(row.Key, leaseMark)
 		}
 		if leases == 0 {
-			break
+			return
 		} else if c.now > deadline {
 			c.Failf("%d keys never expire\n%s", leases, c.Describe())
 		}
-	}
-	b.mirror.Finish(counts)
-	for name, n := range b.counts {
-		counts[name] += n
 	}
 }

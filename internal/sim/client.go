@@ -2,20 +2,27 @@ package sim
 
 import (
 	"bytes"
-	"slices"
 	"time"
 
+	"github.com/rangekv/rangekv/internal/access"
 	"github.com/rangekv/rangekv/internal/route"
 	"github.com/rangekv/rangekv/internal/txn"
 	"github.com/rangekv/rangekv/kv"
 )
 
-// Client is a simulated client of the default keyspace.
+// Client is a simulated client. Its methods that take users' keys are for the default keyspace.
 type Client struct {
 	// Timeout bounds each request.
-	Timeout time.Duration
-	cluster *Cluster
-	router  *router
+	Timeout  time.Duration
+	cluster  *Cluster
+	router   *router
+	counters access.Counters
+}
+
+func (cl *Client) after(delay time.Duration, action func()) { cl.router.after(delay, action) }
+
+func (cl *Client) newID() kv.TxnID {
+	return kv.TxnID{Client: kv.ClientID(cl.cluster.Rand.Uint64() | 1)}
 }
 
 // NewClient returns a client that knows only the nodes' addresses.
@@ -57,7 +64,7 @@ func (p *Pending) finish(reply kv.Reply) { p.Done, p.Reply = true, reply }
 // Go starts a request. Done runs as an event of its own, so it may start another.
 func (cl *Client) Go(request kv.Request, done func(kv.Reply)) {
 	cl.router.submit(&route.Call{Request: request, Done: func(call *route.Call) {
-		cl.cluster.After(0, func() { done(call.Reply) })
+		cl.after(0, func() { done(call.Reply) })
 	}}, cl.Timeout)
 }
 
@@ -72,8 +79,7 @@ func (cl *Client) Perform(p route.Procedure, done func()) {
 
 // NewCommit returns the procedure that commits steps.
 func (cl *Client) NewCommit(steps ...kv.Step) *txn.Commit {
-	newID := func() kv.TxnID { return kv.TxnID{Client: kv.ClientID(cl.cluster.Rand.Uint64() | 1)} }
-	return txn.NewCommit(txn.Env{RangeEnd: cl.router.RangeEnd, NewID: newID}, kv.Txn{Steps: steps})
+	return txn.NewCommit(txn.Env{RangeEnd: cl.router.RangeEnd, NewID: cl.newID}, kv.Txn{Steps: steps})
 }
 
 // Start starts a request.
@@ -119,39 +125,12 @@ func (cl *Client) Lead(key string, node kv.NodeID) {
 	cl.Do(kv.Request{Op: kv.OpLead, Key: key, Node: node})
 }
 
-// GoScan starts a scan. Done gets its rows, and the reply that ended it.
-func (cl *Client) GoScan(scan route.Scan, done func([]kv.Row, kv.Reply)) {
-	walker := route.NewWalker(scan)
-	var rows []kv.Row
-	var next func()
-	next = func() {
-		request, more := walker.Next()
-		if !more {
-			done(rows, kv.Reply{Revision: walker.Revision()})
-			return
-		}
-		cl.Go(request, func(reply kv.Reply) {
-			if reply.Code != kv.OK {
-				done(nil, reply)
-				return
-			}
-			rows = slices.AppendSeq(rows, walker.Accept(&reply).All())
-			next()
-		})
-	}
-	next()
-}
-
 // Scan runs a scan, and fails the test unless it succeeds.
-func (cl *Client) Scan(scan route.Scan) (rows []kv.Row) {
+func (cl *Client) Scan(listing access.Listing) (rows []kv.Row) {
 	cl.cluster.t.Helper()
-	p := &Pending{cluster: cl.cluster}
-	cl.GoScan(scan, func(got []kv.Row, reply kv.Reply) {
-		rows = got
-		p.finish(reply)
-	})
-	reply := p.Wait()
-	cl.cluster.must(reply.Err())
+	var err error
+	cl.Call(func(c access.Caller) { rows, _, err = collect(c.Scan(listing)) })
+	cl.cluster.must(err)
 	return rows
 }
 

@@ -50,6 +50,8 @@ type Cluster struct {
 	interrupted map[string]int
 	// members counts the tokens given out.
 	members int
+	// callers has how to stop each that has yet to end.
+	callers map[*caller]func()
 }
 
 // New founds a cluster, and runs it until every node is ready.
@@ -57,7 +59,7 @@ func New(t T, options Options) *Cluster {
 	t.Helper()
 	c := &Cluster{t: t, seed: options.Seed, Rand: rand.New(rand.NewPCG(options.Seed, 0)), trace: xxhash.New()}
 	c.Network = Network{cluster: c, cut: map[[2]kv.NodeID]bool{}}
-	c.watchdog, c.interrupted = newWatchdog(), map[string]int{}
+	c.watchdog, c.interrupted, c.callers = newWatchdog(), map[string]int{}, map[*caller]func(){}
 	t.Cleanup(c.Close)
 	nodes, replicas := options.Nodes, options.Replicas
 	if nodes == 0 {
@@ -93,10 +95,13 @@ func (c *Cluster) newMember(locality kv.Locality) kv.Node {
 	return kv.Node{Token: fmt.Sprint("token", c.members), Addr: fmt.Sprint("node", c.members), Locality: locality, Weight: 1}
 }
 
-// Close releases the stores.
+// Close releases the stores and the coroutines.
 func (c *Cluster) Close() {
 	for _, n := range c.Nodes {
 		n.Kill()
+	}
+	for _, stop := range c.callers {
+		stop()
 	}
 }
 

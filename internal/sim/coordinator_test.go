@@ -4,7 +4,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/rangekv/rangekv/internal/route"
+	"github.com/rangekv/rangekv/internal/access"
 	"github.com/rangekv/rangekv/internal/txn"
 	"github.com/rangekv/rangekv/kv"
 )
@@ -33,16 +33,19 @@ func TestACrashedCoordinatorBlocksAKeyForAtMostThreeSeconds(t *testing.T) {
 	uses := map[string]func(client *Client, want string) string{
 		"a get": func(client *Client, _ string) string { return client.Get(key) },
 		"a scan": func(client *Client, _ string) string {
-			return string(client.Scan(route.Scan{Span: everything})[1].Value)
+			return string(client.Scan(access.Listing{})[1].Value)
 		},
 		"a put": func(client *Client, want string) string {
 			client.Put(key, want)
 			return client.Get(homeKey)
 		},
 		"a transaction": func(client *Client, want string) string {
-			commit := client.NewCommit(putStep("banana", ""), putStep(key, want))
-			client.complete(commit)
-			client.cluster.must(commit.Err)
+			client.Call(func(c access.Caller) {
+				_, err := c.Apply(access.Batch{Operations: []kv.Operation{
+					{Step: kv.Step{Op: kv.OpPut, Key: "banana"}}, {Step: kv.Step{Op: kv.OpPut, Key: key, Value: []byte(want)}},
+				}})
+				client.cluster.must(err)
+			})
 			return client.Get(homeKey)
 		},
 	}

@@ -80,7 +80,11 @@ func (c *Cluster) CheckSettled() {
 	var directory []kv.Route
 	for deadline, changedAt := c.now+patience, c.now; ; c.Run(c.Between(0, settlePoll)) {
 		before := directory
-		directory = client.Do(kv.Request{Op: kv.OpLookup, Key: kv.SystemKeyspace.Key("")}).Routes
+		directory = nil
+		for from := kv.SystemKeyspace.Key(""); from != ""; {
+			reply := client.Do(kv.Request{Op: kv.OpLookup, Key: from})
+			directory, from = append(directory, reply.Routes...), reply.Resume
+		}
 		if !slices.EqualFunc(before, directory, func(a, b kv.Route) bool { return a.ID == b.ID && a.Epoch == b.Epoch }) {
 			changedAt = c.now
 		}
@@ -92,11 +96,15 @@ func (c *Cluster) CheckSettled() {
 		}
 	}
 	for i, route := range directory {
-		if i > 0 && directory[i-1].Span.End != route.Span.Start {
+		if i > 0 && directory[i-1].Span.End != route.Span.Start && !betweenKeyspaces(directory[i-1].Span, route.Span) {
 			c.Failf("%v does not follow %v", route.Descriptor, directory[i-1].Descriptor)
 		}
 		c.compareReplicas(route.Descriptor)
 	}
+}
+
+func betweenKeyspaces(before, after kv.Span) bool {
+	return before.End == kv.KeyspaceOf(before.Start).Span("", "").End && after.Start == kv.KeyspaceOf(after.Start).Key("")
 }
 
 func (c *Cluster) settled(directory []kv.Route) bool {
@@ -108,7 +116,7 @@ func (c *Cluster) settled(directory []kv.Route) bool {
 				return false
 			}
 			state, ok := c.Node(id).State(route.ID)
-			if !ok || state.Descriptor.Epoch != route.Epoch || state.Change.State() != kv.Active {
+			if !ok || state.Descriptor.Epoch != route.Epoch || state.Change.State() != kv.Active || state.Indexing.Purge != "" || state.Indexing.Building(route.Span) {
 				return false
 			}
 			applied = append(applied, state.Applied.Index)
@@ -147,19 +155,25 @@ func (c *Cluster) placed(client *Client, directory []kv.Route) bool {
 func (n *Node) hasStrays() bool {
 	view := n.Store.View()
 	defer view.Close()
+	replicas := n.Replicas()
 	for id := range view.Holdings {
-		if !slices.ContainsFunc(n.Replicas(), func(r kv.ReplicaStatus) bool { return r.ID == id }) {
+		if !slices.ContainsFunc(replicas, func(r kv.ReplicaStatus) bool { return r.ID == id }) {
 			return true
 		}
 	}
+	owned := []kv.Span{kv.KeyspaceID(1<<30).Span("", "")}
+	for _, r := range replicas {
+		owned = append(owned, r.Span, kv.LocalEntries(r.ID))
+	}
+	slices.SortFunc(owned, func(a, b kv.Span) int { return strings.Compare(a.Start, b.Start) })
 	from := kv.SystemKeyspace.Key("")
-	for _, r := range append(n.Replicas(), kv.ReplicaStatus{Route: kv.Route{Descriptor: kv.Descriptor{Span: kv.KeyspaceID(1<<30).Span("", "")}}}) {
-		if gap := (kv.Span{Start: from, End: r.Span.Start}); !gap.Empty() {
+	for _, span := range owned {
+		if gap := (kv.Span{Start: from, End: span.Start}); !gap.Empty() {
 			if chunk, _ := view.DumpSpan(gap).Next(1); len(chunk) > 0 {
 				return true
 			}
 		}
-		from = r.Span.End
+		from = span.End
 	}
 	return false
 }
@@ -182,7 +196,7 @@ func (c *Cluster) compareReplicas(desc kv.Descriptor) {
 		if i == 0 {
 			first = digest
 		}
-		if digest != first || digest.Counted != digest.Recorded {
+		if digest != first || digest.Counted != digest.Recorded || digest.WrongEntries > 0 {
 			c.Failf("%v is %+v on node %d, and %+v on node %d", desc, first, desc.Nodes()[0], digest, id)
 		}
 	}

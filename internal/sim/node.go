@@ -6,6 +6,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/rangekv/rangekv/internal/access"
 	"github.com/rangekv/rangekv/internal/host"
 	"github.com/rangekv/rangekv/internal/route"
 	"github.com/rangekv/rangekv/kv"
@@ -306,6 +307,13 @@ func (p *process) Route(request kv.Request, done func(kv.Reply)) {
 	p.relay.submit(&route.Call{Request: request, Done: func(c *route.Call) {
 		p.do(func() { p.post(func() { done(c.Reply) }) })
 	}}, 10*time.Second)
+}
+
+func (p *process) Perform(work func(access.Caller), done func()) {
+	(&Client{Timeout: 10 * time.Second, cluster: p.cluster, router: p.relay}).Spawn(func(c access.Caller) {
+		work(c)
+		p.post(done)
+	})
 }
 
 func (p *process) Halt(err error) {

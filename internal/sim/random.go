@@ -52,38 +52,70 @@ func RandomRun(t T, seed uint64) Outcome {
 	if c.Rand.IntN(4) == 0 {
 		load.HotShare = 0.6
 	}
+	keyspace := c.drawKeyspace(events)
+	load.Keyspace = keyspace.Name
 	// One run in four has plain operations alone, which then never wait for a lock.
 	if c.Rand.IntN(4) > 0 {
 		load.TxnShare, load.CrashRisk = 0.35, 0.01
-		c.NewClient().Split(history.Key(c.Rand.IntN(load.Groups), 1+c.Rand.IntN(history.GroupKeys-1)))
+		c.NewClient().Do(kv.Request{Op: kv.OpSplit, Key: keyspace.Key(history.Key(c.Rand.IntN(load.Groups), 1+c.Rand.IntN(history.GroupKeys-1)))})
 	}
 	w := c.StartWorkload(load)
-	bank := c.OpenBank(load.Groups)
+	crew := team{cluster: c, keyspace: keyspace.Name, groups: load.Groups, counts: events}
+	mirror, bank, registry, tally := startMirror(crew), openBank(crew), &registry{crew}, &tally{team: crew}
+	if c.happens(1.0 / 3) {
+		registry = openRegistry(crew)
+	}
+	if c.happens(1.0 / 12) {
+		tally = openTally(crew)
+	}
 	end := c.now + c.Between(length/2, length)
-	c.changeRanges(end, w.Groups, events)
+	c.changeRanges(end, keyspace, w.Groups, events)
 	c.changeNodes(end, events)
 	c.injectFaults(end, events)
 	c.layAmbushes(end, events)
 	c.Run(end - c.now)
 	w.Stop()
 	bank.Stop()
+	registry.Stop()
+	tally.Stop()
 	c.Run(longestFault)
 	c.RunUntilReady()
 	w.Finish()
 	events[checkedTransactions], events[checkedAcrossRanges] = w.Counts().Transactions, w.AcrossRanges
-	bank.Finish(events)
+	tally.awaitStopped()
+	registry.finish()
+	bank.finish()
+	mirror.finish()
 	c.CheckSettled()
 	return Outcome{Counts: w.Counts(), Trace: c.Trace(), Simulated: c.now, Events: events, Interrupted: maps.Clone(c.interrupted)}
 }
 
+// drawKeyspace returns a keyspace of a random scheme. A ring is rare, since it has a hundred ranges or more.
+func (c *Cluster) drawKeyspace(events map[string]int) *kv.Keyspace {
+	spec := kv.KeyspaceSpec{Name: kv.DefaultKeyspaceName, Scheme: kv.RangeScheme}
+	switch roll := c.Rand.IntN(64); {
+	case roll == 0:
+		spec = kv.KeyspaceSpec{Name: "data", Scheme: kv.RingScheme}
+	case roll < 20:
+		spec = kv.KeyspaceSpec{Name: "data", Scheme: kv.HashScheme, Buckets: 1 + c.Rand.IntN(4)}
+	}
+	if spec.Scheme != kv.RangeScheme && c.happens(0.5) {
+		spec.Separator = "/"
+	}
+	events["scheme "+spec.Scheme]++
+	keyspace, err := kv.ParseJSON[*kv.Keyspace](c.NewClient().Do(kv.Request{Op: kv.OpCreateKeyspace, Value: kv.JSON(spec)}).Value)
+	c.must(err)
+	return keyspace
+}
+
 // changeRanges has an operator split, merge, move and lead until end. What the
 // operator is told does not matter.
-func (c *Cluster) changeRanges(end time.Duration, groups int, events map[string]int) {
+func (c *Cluster) changeRanges(end time.Duration, keyspace *kv.Keyspace, groups int, events map[string]int) {
 	operator := c.NewClient()
 	operator.Timeout = 2 * time.Second
 	for at := c.now; at < end; at += c.Between(0, 600*time.Millisecond) {
 		c.After(at-c.now, func() {
-			name, request := c.anyOrder(Key(history.Key(c.Rand.IntN(groups), c.Rand.IntN(history.GroupKeys))))
+			name, request := c.anyOrder(keyspace.Key(history.Key(c.Rand.IntN(groups), c.Rand.IntN(history.GroupKeys))))
 			operator.Go(request, func(reply kv.Reply) {
 				if reply.Code == kv.OK {
 					events[name]++

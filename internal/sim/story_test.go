@@ -99,7 +99,7 @@ func (cl *Client) fill(prefix string, keys int) {
 func getAt(at kv.Revision) kv.Request { return kv.Request{Op: kv.OpGet, Key: Key(key), Revision: at} }
 
 func scanAt(at kv.Revision) kv.Request {
-	return route.Scan{Span: kv.DefaultKeyspace.Span(key, key+"\x00"), At: at}.Request()
+	return route.Scan{Region: kv.Region{Span: kv.DefaultKeyspace.Span(key, key+"\x00")}, At: at}.Request()
 }
 
 var increment = kv.Request{Op: kv.OpIncr, Key: Key("n"), Delta: 1}

@@ -98,7 +98,7 @@ func TestOfTwoInsertsIntoOneEmptySpanOnlyOneCommits(t *testing.T) {
 
 func TestAWatchDoesNotPassACommitThatIsStillLocked(t *testing.T) {
 	c, client := stageTwoRanges(t)
-	w := watch.New(kv.Prefixed(Key(key)), client.Do(kv.Request{Op: kv.OpNow}).Revision, client.router.RangeEnd)
+	w := watch.New([]kv.Region{{Span: kv.Prefixed(Key(key))}}, client.Do(kv.Request{Op: kv.OpNow}).Revision, client.router.RangeEnd)
 	commit := client.NewCommit(putStep(homeKey, "new"), putStep(key, "new"))
 	client.complete(commit)
 	client.complete(w)
@@ -110,7 +110,7 @@ func TestAWatchDoesNotPassACommitThatIsStillLocked(t *testing.T) {
 
 func TestAWatchFromCollectedHistoryFails(t *testing.T) {
 	c, client := stageTwoRanges(t, "history", "1s")
-	w := watch.New(everything, client.Put(key, "doomed"), client.router.RangeEnd)
+	w := watch.New([]kv.Region{{Span: kv.DefaultKeyspace.Span("", "")}}, client.Put(key, "doomed"), client.router.RangeEnd)
 	client.Do(kv.Request{Op: kv.OpDelete, Key: Key(key)})
 	c.Run(time.Minute)
 	if client.complete(w); kv.CodeOf(w.Err) != kv.HistoryGone {
@@ -130,7 +130,7 @@ func TestAnIdleKeyExpiresOnTimeThoughItsLeaderKeepsChanging(t *testing.T) {
 		client.Lead(Key(key), kv.NodeID(1+i%3))
 		c.Run(400 * time.Millisecond)
 	}
-	w := watch.New(kv.Prefixed(Key(key)), written, client.router.RangeEnd)
+	w := watch.New([]kv.Region{{Span: kv.Prefixed(Key(key))}}, written, client.router.RangeEnd)
 	client.complete(w)
 	c.must(w.Err)
 	changes := w.Take().Changes

@@ -3,8 +3,8 @@ package sim
 import (
 	"time"
 
+	"github.com/rangekv/rangekv/internal/access"
 	"github.com/rangekv/rangekv/internal/history"
-	"github.com/rangekv/rangekv/internal/route"
 	"github.com/rangekv/rangekv/kv"
 )
 
@@ -13,6 +13,8 @@ const checkTimeout = time.Minute
 
 // Load shapes a workload.
 type Load struct {
+	// Keyspace is empty for the default one.
+	Keyspace string
 	// Callers share Clients between them, and work on Groups groups of keys.
 	Clients, Callers, Groups int
 	// Padding lengthens each value.
@@ -67,35 +69,19 @@ func (w *Workload) loop(client *Client, caller *history.Caller) {
 	})
 }
 
-func (w *Workload) do(client *Client, caller int, in history.Input, done func(history.Output)) {
-	end := w.Begin(caller, in)
+func (w *Workload) do(client *Client, id int, in history.Input, done func(history.Output)) {
+	risk := 0.0
 	if in.Op == kv.OpTxn {
-		w.transact(client, in, func(out history.Output) {
-			end(out)
-			done(out)
-		})
-		return
+		risk = w.CrashRisk
 	}
-	finish := func(rows []kv.Row, reply kv.Reply) {
-		out := history.Output{Code: reply.Code, Rows: rows}
-		if in.Op == kv.OpIncr {
-			out.Number = reply.Number
+	client.spawn(risk, func(c *caller) {
+		end := w.Begin(id, in)
+		out := operate(access.Caller{Driver: c}, w.Keyspace, in)
+		if c.crossings > 0 && out.Code == kv.OK {
+			w.AcrossRanges++
 		}
 		end(out)
 		done(out)
-	}
-	if in.Op == kv.OpScan {
-		client.GoScan(route.Scan{Span: groupSpan(in.Group), Reverse: in.Reverse}, finish)
-		return
-	}
-	step := stepOf(in)
-	request := kv.Request{Op: step.Op, Key: step.Key, Value: step.Value, Delta: step.Delta, Flags: step.Flags, Revision: step.Revision}
-	client.Go(request, func(reply kv.Reply) {
-		var rows []kv.Row
-		if in.Op == kv.OpGet && reply.Code == kv.OK {
-			rows = []kv.Row{{Key: in.Key(), Value: reply.Value, Revision: reply.Revision}}
-		}
-		finish(rows, reply)
 	})
 }
 

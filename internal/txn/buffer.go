@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"errors"
 	"slices"
+	"strings"
 
 	"github.com/tidwall/btree"
 
@@ -17,41 +18,53 @@ type Buffer struct {
 	At kv.Revision
 
 	reads  []kv.Step
-	read   map[kv.Span]bool
+	read   map[readKey]bool
 	erased []kv.Step
 	writes btree.Map[string, kv.Step]
 	bytes  int
 }
+
+type readKey struct {
+	kv.Span
+	kv.Sieve
+}
+
+// maxReadSpans is how many spans a transaction may read before each keyspace's count as one.
+const maxReadSpans = 256
 
 // Own returns the transaction's own word on a key, if it has one.
 func (b *Buffer) Own(key string) (value []byte, exists, ok bool) {
 	if step, written := b.writes.Get(key); written {
 		return bytes.Clone(step.Value), step.Op != kv.OpDelete, true
 	}
-	return nil, false, slices.ContainsFunc(b.erased, func(s kv.Step) bool { return s.Span().Contains(key) })
+	return nil, false, slices.ContainsFunc(b.erased, func(s kv.Step) bool { return s.Region().Contains(key) })
 }
 
-// Puts returns the keys of a span that the transaction has put, in the order of a scan.
-func (b *Buffer) Puts(span kv.Span, reverse bool) (rows []kv.Row) {
-	b.writes.Ascend(span.Start, func(key string, step kv.Step) bool {
-		if key < span.End && step.Op != kv.OpDelete {
+// Puts returns the keys of a region that the transaction has put, in the order of a scan.
+func (b *Buffer) Puts(region kv.Region, reverse bool) (rows []kv.Row) {
+	b.writes.Ascend(region.Start, func(key string, step kv.Step) bool {
+		if region.Contains(key) && step.Op != kv.OpDelete {
 			rows = append(rows, kv.Row{Key: kv.UserKey(key), Value: bytes.Clone(step.Value)})
 		}
-		return key < span.End
+		return key < region.End
 	})
-	if reverse {
+	if slices.SortFunc(rows, func(a, b kv.Row) int { return strings.Compare(a.Key, b.Key) }); reverse {
 		slices.Reverse(rows)
 	}
 	return rows
 }
 
-// Read notes that the transaction depends on a key or, with an end, a span.
-func (b *Buffer) Read(key, end string) {
+// Read notes that the transaction depends on a region or, if that has no End, on the key at its Start.
+func (b *Buffer) Read(region kv.Region) {
 	if b.read == nil {
-		b.read = map[kv.Span]bool{}
+		b.read = map[readKey]bool{}
 	}
-	if span := (kv.Span{Start: key, End: end}); !b.read[span] && (end == "" || key < end) {
-		b.read[span], b.reads = true, append(b.reads, kv.Step{Op: kv.OpUnchanged, Key: key, End: end, Revision: b.At})
+	key := readKey{Span: region.Span}
+	if region.Sieve != nil {
+		key.Sieve = *region.Sieve
+	}
+	if !b.read[key] && (region.End == "" || !region.Empty()) {
+		b.read[key], b.reads = true, append(b.reads, kv.Step{Op: kv.OpUnchanged, Revision: b.At}.Over(region))
 	}
 }
 
@@ -74,7 +87,7 @@ func (b *Buffer) Write(step kv.Step) error {
 	}
 	var gone []string
 	b.writes.Ascend(step.Key, func(key string, old kv.Step) bool {
-		if key < step.End {
+		if step.Region().Contains(key) {
 			gone, b.bytes = append(gone, key), b.bytes-old.Size()
 		}
 		return key < step.End
@@ -119,5 +132,26 @@ func (b *Buffer) Steps() []kv.Step {
 	if b.Empty() {
 		return nil
 	}
-	return slices.Concat(b.reads, b.erased, b.writes.Values())
+	return slices.Concat(coarsened(b.reads), b.erased, b.writes.Values())
+}
+
+// coarsened returns reads that cover the same keys, and perhaps more, with few spans.
+func coarsened(reads []kv.Step) (coarse []kv.Step) {
+	spans, hulls := 0, map[kv.KeyspaceID]int{}
+	for _, read := range reads {
+		if read.End != "" {
+			spans++
+		}
+		i, begun := hulls[kv.KeyspaceOf(read.Key)]
+		switch {
+		case read.End == "" || spans <= maxReadSpans:
+			coarse = append(coarse, read)
+		case begun:
+			coarse[i].Key, coarse[i].End = min(coarse[i].Key, read.Key), max(coarse[i].End, read.End)
+		default:
+			read.Sieve, hulls[kv.KeyspaceOf(read.Key)] = nil, len(coarse)
+			coarse = append(coarse, read)
+		}
+	}
+	return coarse
 }

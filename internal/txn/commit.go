@@ -31,6 +31,8 @@ type Commit struct {
 	// Revision and Err are the outcome.
 	Revision kv.Revision
 	Err      error
+	// Failed is the step that Err is about, or -1.
+	Failed int
 
 	env Env
 	txn kv.Txn
@@ -54,14 +56,14 @@ type attempt struct {
 }
 
 // NewCommit starts to commit.
-func NewCommit(env Env, txn kv.Txn) *Commit { return &Commit{env: env, txn: txn} }
+func NewCommit(env Env, txn kv.Txn) *Commit { return &Commit{env: env, txn: txn, Failed: -1} }
 
 // NewGuard starts to lock the keys of some steps against all but the Holder that it returns.
 // Its Cleanup lets them go.
 func NewGuard(env Env, steps []kv.Step) (*Commit, kv.TxnID) {
 	c := &Commit{env: env, txn: kv.Txn{Holder: env.NewID()}, guard: true, ordered: true}
 	for _, step := range steps {
-		c.txn.Steps = append(c.txn.Steps, kv.Step{Op: kv.OpGuard, Key: step.Key, End: step.End})
+		c.txn.Steps = append(c.txn.Steps, kv.Step{Op: kv.OpGuard, Key: step.Key, End: step.End, Sieve: step.Sieve})
 	}
 	return c, c.txn.Holder
 }
@@ -204,24 +206,51 @@ func (c *Commit) Cleanup() route.Procedure {
 	return s
 }
 
+// Renewal returns what keeps a guard from counting as abandoned.
+func (c *Commit) Renewal() route.Procedure {
+	return &Settlement{rangeEnd: c.env.RangeEnd, txn: c.header, spans: slices.Clone(c.header.Locked), renews: true}
+}
+
+// Recall returns the revision at which a repeat of a transaction that has a Once committed, or zero.
+func Recall(t kv.Txn, do func(kv.Request) kv.Reply) (kv.Revision, error) {
+	home := t.Steps[0].Key
+	for i := range t.Steps {
+		home = min(home, t.Steps[i].Key)
+	}
+	// Whatever is asked of the home, it first looks for a repeat. This changes nothing.
+	reply := do((&part{span: kv.Span{Start: home, End: home + "\x00"}}).request(kv.OpRenew, kv.Txn{Once: t.Once}))
+	if reply.Code == kv.Repeated {
+		return reply.Revision, nil
+	}
+	return 0, reply.Err()
+}
+
+// Crossed reports whether the transaction was in several ranges.
+func (c *Commit) Crossed() bool { return len(c.parts) > 1 }
+
 var errTooMuchRead = kv.Errorf(kv.TooLarge, "the transaction's gets return over the limit of %d bytes (16 MiB)", kv.MaxTxnBytes)
 
 func (c *Commit) explain(p *part, reply *kv.Reply) error {
-	if len(reply.Value) > 0 || reply.Number < 0 || int(reply.Number) >= len(p.index) {
+	if reply.Code == kv.Uncovered || reply.Code == kv.Guarded || len(reply.Value) > 0 || reply.Number < 0 || int(reply.Number) >= len(p.steps) {
 		return reply.Err()
 	}
-	return stepError(c.txn.Steps, p.index[reply.Number], reply.Code, reply.Revision)
+	if c.Failed = int(reply.Number); p.index != nil {
+		c.Failed = p.index[c.Failed]
+	}
+	return StepError(c.txn.Steps, c.Failed, reply.Code, reply.Revision)
 }
 
-// stepError says why a step failed, given the revision that its key was at.
-func stepError(steps []kv.Step, i int, code kv.Code, revision kv.Revision) error {
+// StepError says why a step failed, given the revision that its key was at.
+func StepError(steps []kv.Step, i int, code kv.Code, revision kv.Revision) error {
 	switch code {
 	case kv.Conflict:
 		return kv.Errorf(code, "conflict: %.80q has changed since the transaction read it", kv.UserKey(steps[i].Key))
 	case kv.TooLarge:
 		return kv.Blame(steps, i, errTooMuchRead)
+	case kv.Refused:
+		return kv.Errorf(code, "%.80q has a TTL, and a striped counter cannot", kv.UserKey(steps[i].Key))
 	case kv.Overflow:
-		return kv.Blame(steps, i, kv.Errorf(code, "the counter would leave the range of a signed 64-bit number"))
+		return kv.Blame(steps, i, kv.Errorf(code, "the counter would leave the range of a signed 64-bit number or, if it is striped, come within 2^62 of that"))
 	default:
 		return kv.Blame(steps, i, (&kv.Reply{Code: code, Revision: revision}).Err())
 	}

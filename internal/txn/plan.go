@@ -13,7 +13,7 @@ import (
 type part struct {
 	span  kv.Span
 	steps []kv.Step
-	// index has each step's place in the whole.
+	// index has each step's place in the whole. It is nil if the part is the whole.
 	index []int
 }
 
@@ -24,6 +24,9 @@ func (p *part) request(op kv.Op, txn kv.Txn) kv.Request {
 
 // plan divides steps among ranges, in the order of keys. If it lacks a boundary, it returns the key to locate.
 func plan(steps []kv.Step, rangeEnd route.Boundaries) (parts []part, unknown string) {
+	if whole, ok := inOneRange(steps, rangeEnd); ok {
+		return []part{{span: whole, steps: steps}}, ""
+	}
 	spans := make([]kv.Span, len(steps))
 	for i := range steps {
 		spans[i] = steps[i].Span()
@@ -50,4 +53,18 @@ func plan(steps []kv.Step, rangeEnd route.Boundaries) (parts []part, unknown str
 		}
 	}
 	return parts, ""
+}
+
+// inOneRange returns the bounds of some steps, if all are on keys of one range.
+func inOneRange(steps []kv.Step, rangeEnd route.Boundaries) (kv.Span, bool) {
+	if len(steps) == 0 {
+		return kv.Span{}, false
+	}
+	first, last := steps[0].Key, steps[0].Key
+	for i := range steps {
+		if first, last = min(first, steps[i].Key), max(last, steps[i].Key); steps[i].End != "" {
+			return kv.Span{}, false
+		}
+	}
+	return kv.Span{Start: first, End: last + "\x00"}, last < rangeEnd(first)
 }

@@ -18,6 +18,8 @@ type Settlement struct {
 	// spans have yet to be resolved. If they are all that it locked, the decision is then forgotten.
 	spans, asked []kv.Span
 	forget       bool
+	// renews is set if it keeps the locks instead.
+	renews bool
 }
 
 // Recover settles the locks that a transaction has left in a span, and aborts it unless it has committed.
@@ -45,8 +47,12 @@ func (s *Settlement) Next() (round []kv.Request) {
 	for s.asked = nil; len(s.spans) > 0 && len(s.asked) < roundRequests; s.spans = s.spans[1:] {
 		s.asked = append(s.asked, s.rangeEnd.Cut(s.spans[0])...)
 	}
+	op := kv.OpResolve
+	if s.renews {
+		op = kv.OpRenew
+	}
 	for _, span := range s.asked {
-		round = append(round, s.request(kv.OpResolve, span))
+		round = append(round, s.request(op, span))
 	}
 	if round == nil && s.forget {
 		s.forget = false
@@ -63,7 +69,7 @@ func (s *Settlement) Accept(replies []kv.Reply) {
 			span, boundary := s.asked[i], reply.Routes[0].Span.End
 			s.spans = append(s.spans, kv.Span{Start: span.Start, End: boundary}, kv.Span{Start: boundary, End: span.End})
 		case reply.Code == kv.NoKeyspace && s.undecided:
-			s.undecided = false // its home has been dropped, and with it any decision
+			s.undecided = false // its home has been dropped, which waits for every commit to be concluded
 		case reply.Code == kv.NoKeyspace:
 		case reply.Code != kv.OK:
 			*s = Settlement{}

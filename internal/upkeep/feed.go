@@ -65,22 +65,22 @@ func (f *Feed) After(revision kv.Revision) (Recent, bool) {
 	return slices.Clone(f.chunks[first:]), revision >= f.since
 }
 
-// Touches reports whether a key of a span was written after a revision.
-func (r Recent) Touches(span kv.Span, after kv.Revision) bool {
+// Touches reports whether a key of a region was written after a revision.
+func (r Recent) Touches(region kv.Region, after kv.Revision) bool {
 	return slices.ContainsFunc(r, func(c chunk) bool {
-		return slices.ContainsFunc(c.written, func(w eval.Written) bool { return w.Revision > after && span.Contains(w.Key) })
+		return slices.ContainsFunc(c.written, func(w eval.Written) bool { return w.Revision > after && region.Contains(w.Key) })
 	})
 }
 
 // Changes answers an OpChanges for the range that owns a span, in the memory of page.
 func (r Recent) Changes(page kv.Changes, owned kv.Span, request *kv.Request) kv.Reply {
-	span := owned.Intersect(request.Span())
+	region := request.Region().Within(owned)
 	for _, c := range r {
 		for i := range c.written {
-			if w := &c.written[i]; w.Revision > request.After() && w.Revision <= request.Revision && span.Contains(w.Key) {
-				page = page.Add(w.Key, w.Value, w.Revision, w.Deleted)
+			if w := &c.written[i]; w.Revision > request.After() && w.Revision <= request.Revision && region.Contains(w.Key) {
+				page = page.Add(w.Row(kv.UserKey(w.Key)), w.Deleted)
 			}
 		}
 	}
-	return kv.Reply{Revision: request.Revision, Resume: span.End, Value: page}
+	return kv.Reply{Revision: request.Revision, Resume: region.End, Value: page}
 }

@@ -13,31 +13,31 @@ const (
 	maxGatheredBytes = 16 << 20
 	changeOverhead   = 64
 	// pagesAtOnce bounds a round of pages, and awaitedAtOnce the ranges that it waits on.
-	pagesAtOnce   = 16
+	pagesAtOnce   = 64
 	awaitedAtOnce = 1024
 )
 
 // Batch is what a watcher has to tell.
 type Batch struct {
-	// Changes are in the order of revisions, and then of keys.
+	// Changes are in the order of revisions and, within a batch, then of keys.
 	Changes []kv.Change
 	// Through is a revision up to which all changes have now been told. Only a
 	// revision too large for memory is told over several batches.
 	Through kv.Revision
 }
 
-// Watcher follows a span. It is a route.Procedure that ends whenever it has a
+// Watcher follows some regions. It is a route.Procedure that ends whenever it has a
 // Batch to Take, or has failed, and can then be run again.
 type Watcher struct {
 	Err error
 
-	span     kv.Span
+	regions  []kv.Region
 	rangeEnd route.Boundaries
 	// after has been told. Unless it is zero, the watcher is gathering up to through.
 	after, through kv.Revision
 	// stride, unless zero, is how far to gather at a time while there is too much.
 	stride      kv.Revision
-	rest, asked []kv.Span
+	rest, asked []part
 	gathered    []kv.Change
 	bytes       int
 	// idle is set if the last batch was empty, so that it is worth waiting.
@@ -45,9 +45,28 @@ type Watcher struct {
 	ready *Batch
 }
 
+// part is what one range is thought to have of one of the regions.
+type part struct {
+	kv.Span
+	source uint8
+}
+
 // New starts to watch after a revision or, with zero, from now.
-func New(span kv.Span, after kv.Revision, rangeEnd route.Boundaries) *Watcher {
-	return &Watcher{span: span, after: after, rangeEnd: rangeEnd}
+func New(regions []kv.Region, after kv.Revision, rangeEnd route.Boundaries) *Watcher {
+	return &Watcher{regions: regions, after: after, rangeEnd: rangeEnd}
+}
+
+func (w *Watcher) parts() (parts []part) {
+	for source, region := range w.regions {
+		for _, span := range w.rangeEnd.Cut(region.Span) {
+			parts = append(parts, part{span, uint8(source)})
+		}
+	}
+	return parts
+}
+
+func (w *Watcher) request(op kv.Op, p part) kv.Request {
+	return kv.Request{Op: op, Key: p.Start, End: p.End, Sieve: w.regions[p.source].Sieve, Delta: int64(w.after), Revision: w.through}
 }
 
 // Take returns the batch that ended the procedure. The first of a watch from now is empty.
@@ -63,12 +82,12 @@ func (w *Watcher) Next() (round []kv.Request) {
 	case w.Err != nil || w.ready != nil:
 		return nil
 	case w.idle:
-		parts := w.rangeEnd.Cut(w.span)
+		parts := w.parts()
 		for _, part := range parts[:min(len(parts), awaitedAtOnce)] {
-			round = append(round, kv.Request{Op: kv.OpAwait, Key: part.Start, End: part.End, Delta: int64(w.after)})
+			round = append(round, w.request(kv.OpAwait, part))
 		}
 		if round == nil { // the span is empty, so only time can pass
-			round = []kv.Request{{Op: kv.OpAwait, Key: w.span.Start, End: w.span.Start, Delta: int64(w.after)}}
+			round = []kv.Request{w.request(kv.OpAwait, part{Span: w.regions[0].Span})}
 		}
 		return round
 	case w.through == 0:
@@ -77,7 +96,7 @@ func (w *Watcher) Next() (round []kv.Request) {
 	w.asked = slices.Clone(w.rest[:min(len(w.rest), pagesAtOnce)])
 	w.rest = w.rest[len(w.asked):]
 	for _, part := range w.asked {
-		round = append(round, kv.Request{Op: kv.OpChanges, Key: part.Start, End: part.End, Delta: int64(w.after), Revision: w.through})
+		round = append(round, w.request(kv.OpChanges, part))
 	}
 	return round
 }
@@ -104,7 +123,9 @@ func (w *Watcher) Accept(replies []kv.Reply) {
 	}
 	switch {
 	case len(w.rest) == 0:
-		w.idle = len(w.gathered) == 0 && w.stride == 0
+		if w.idle = len(w.gathered) == 0 && w.stride == 0; len(w.gathered) == 0 || w.stride == 1 {
+			w.stride = 0 // what was too much is behind it
+		}
 		w.after, w.through, w.stride = w.through, 0, 2*w.stride
 		w.tell(len(w.gathered))
 	case w.through == w.after+1 && w.bytes > maxGatheredBytes:
@@ -118,7 +139,7 @@ func (w *Watcher) Retry() bool {
 	if w.through == w.after+1 {
 		return false
 	}
-	*w = *New(w.span, w.after, w.rangeEnd)
+	*w = *New(w.regions, w.after, w.rangeEnd)
 	return true
 }
 
@@ -131,7 +152,7 @@ func (w *Watcher) begin(reply *kv.Reply) {
 	case w.after == 0:
 		w.through = now
 	default:
-		if w.through, w.rest = now, w.rangeEnd.Cut(w.span); w.stride != 0 && w.stride < now-w.after {
+		if w.through, w.rest = now, w.parts(); w.stride != 0 && w.stride < now-w.after {
 			w.through = w.after + w.stride
 		} else {
 			w.stride = 0
@@ -139,7 +160,7 @@ func (w *Watcher) begin(reply *kv.Reply) {
 	}
 }
 
-func (w *Watcher) takePage(part kv.Span, reply *kv.Reply) {
+func (w *Watcher) takePage(part part, reply *kv.Reply) {
 	if w.Err = cmp.Or(w.Err, reply.Err()); w.Err != nil {
 		return
 	}
@@ -147,7 +168,7 @@ func (w *Watcher) takePage(part kv.Span, reply *kv.Reply) {
 		w.narrow(reply.Revision)
 	}
 	for change := range kv.Changes(reply.Value).All() {
-		if change.Revision <= w.through {
+		if change.Source = part.source; change.Revision <= w.through {
 			w.gathered, w.bytes = append(w.gathered, change), w.bytes+size(change)
 		}
 	}

@@ -43,6 +43,7 @@ func (m *Machine) publishSplit(batch *rangestore.Batch, c *change.Command, index
 	pending := m.pendingTable(batch).divide(batch, left, right)
 	m.state.Pending, m.state.Erasures = m.pending.ages(), m.state.Erasures.within(left.Span)
 	child.Pending, child.Erasures = pending.ages(), child.Erasures.within(right.Span)
+	child.Indexing = m.state.Indexing.divide(right.Span.Start)
 	child = Create(batch, child)
 	// The child must not tell its leader of data that a crash could take back.
 	applied.Children, applied.Durable = append(applied.Children, child), true
@@ -62,6 +63,7 @@ func (m *Machine) commitMerge(batch *rangestore.Batch, applied *Applied) {
 		panic(fmt.Sprintf("%v merges with range %d, which this node lacks", state.Descriptor, id))
 	}
 	state.CommitMerge(&right.Range)
+	state.Indexing.absorb(&right.Indexing, state.Descriptor.Span)
 	state.History = state.History.union(right.History)
 	state.Retries = RetryAges{
 		Floor: max(state.Retries.Floor, right.Retries.Floor), Oldest: oldest(state.Retries.Oldest, right.Retries.Oldest),

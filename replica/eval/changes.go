@@ -10,7 +10,7 @@ import (
 // Unsettled reports whether a transaction or an erasure has yet to show all that
 // it changed in a span up to a revision.
 func (s *State) Unsettled(span kv.Span, through kv.Revision) bool {
-	return blocks(s.Pending.Lock, through) ||
+	return blocks(s.Pending.Write, through) ||
 		slices.ContainsFunc(s.Erasures, func(e Erasure) bool { return e.Revision <= through && e.Span.Overlaps(span) })
 }
 
@@ -21,7 +21,7 @@ func (r *Reader) changes(view *rangestore.View, span kv.Span, request *kv.Reques
 	reply := kv.Reply{Revision: request.Revision, Resume: span.End}
 	var keys []string
 	skipped := 0
-	for key, version := range view.Scan(span, 0, false) {
+	for key, version := range view.Newest(request.Region().Within(span)) {
 		if len(keys) == pageSkipped || skipped == 8*pageSkipped {
 			reply.Resume = string(key)
 			break
@@ -43,7 +43,7 @@ func (r *Reader) changes(view *rangestore.View, span kv.Span, request *kv.Reques
 				r.page, reply.Value = page, page
 				return reply
 			}
-			page = page.Add(key, version.Value, version.Revision, version.Deleted)
+			page = page.Add(version.Row(kv.UserKey(key)), version.Deleted)
 		}
 	}
 	r.page, reply.Value = page, page

@@ -25,6 +25,10 @@ const (
 	Checksum
 	// Sweep deletes some of the keys that an erasure hides.
 	Sweep
+	// SetSchema gives the range a later schema.
+	SetSchema
+	// Reindex does some of the work that its local indexes need.
+	Reindex
 )
 
 // Command is the content of one Raft entry.
@@ -41,6 +45,7 @@ type Command struct {
 	Time kv.Revision
 
 	Change change.Command
+	Schema kv.Schema
 
 	// Horizon and RetryFloor are the revisions to collect below.
 	Horizon, RetryFloor kv.Revision
@@ -74,7 +79,9 @@ func (c *Command) Append(b []byte) []byte {
 		b = c.Change.Append(b)
 	case Collect:
 		b = kv.AppendUint(kv.AppendUint(b, c.Horizon), c.RetryFloor)
-	case Checksum, Sweep:
+	case SetSchema:
+		b = c.Schema.Append(b)
+	case Checksum, Sweep, Reindex:
 	}
 	return b
 }
@@ -104,7 +111,9 @@ func DecodeCommand(b []byte) (Command, error) {
 		c.Change = change.DecodeCommand(&d)
 	case Collect:
 		c.Horizon, c.RetryFloor = kv.Revision(d.Uint()), kv.Revision(d.Uint())
-	case Checksum, Sweep:
+	case SetSchema:
+		c.Schema = d.Schema()
+	case Checksum, Sweep, Reindex:
 	default:
 		d.Fail()
 	}

@@ -10,7 +10,7 @@ import (
 const (
 	// maxErasures bounds those that a range has yet to sweep. A further one waits.
 	maxErasures = 256
-	// One Sweep looks at this many keys, or bytes, so that writes behind it wait little.
+	// One Sweep or Reindex looks at this many keys, or bytes, so that writes behind it wait little.
 	sweptKeys  = 1024
 	sweptBytes = 4 << 20
 )
@@ -18,7 +18,7 @@ const (
 // Erasure is the deletion of a span. It takes effect at once, by hiding the keys
 // from readers. Sweep entries then turn it into ordinary deletes at its revision.
 type Erasure struct {
-	Span kv.Span
+	kv.Region
 	// Revision is when it happened or, if Txn is set, when that locked the span to do it.
 	Revision kv.Revision
 	Txn      kv.TxnID
@@ -32,7 +32,7 @@ func (e *Erasure) locked() bool { return e.Txn != kv.TxnID{} }
 // erasedAt returns the revision at which a version was erased, or zero.
 func (es Erasures) erasedAt(key string, version rangestore.Version) (at kv.Revision) {
 	for i := range es {
-		if e := &es[i]; version.Live() && !e.locked() && version.Revision < e.Revision && e.Span.Contains(key) {
+		if e := &es[i]; version.Live() && !e.locked() && version.Revision < e.Revision && e.Contains(key) {
 			at = oldest(at, e.Revision)
 		}
 	}
@@ -72,7 +72,7 @@ func (es Erasures) within(span kv.Span) (kept Erasures) {
 func (es Erasures) append(b []byte) []byte {
 	b = kv.AppendCount(b, len(es))
 	for _, e := range es {
-		b = kv.AppendUint(kv.AppendBytes(kv.AppendBytes(b, e.Span.Start), e.Span.End), e.Revision)
+		b = kv.AppendUint(e.Sieve.Append(kv.AppendBytes(kv.AppendBytes(b, e.Start), e.End)), e.Revision)
 		b = kv.AppendUint(kv.AppendUint(b, e.Txn.Client), e.Txn.Seq)
 	}
 	return b
@@ -81,7 +81,7 @@ func (es Erasures) append(b []byte) []byte {
 func decodeErasures(d *kv.Decoder) (es Erasures) {
 	for n := d.Count(); n > 0 && !d.Failed(); n-- {
 		es = append(es, Erasure{
-			Span: kv.Span{Start: d.OwnedText(), End: d.OwnedText()}, Revision: kv.Revision(d.Uint()),
+			Region: kv.Region{Span: kv.Span{Start: d.OwnedText(), End: d.OwnedText()}, Sieve: d.Sieve()}, Revision: kv.Revision(d.Uint()),
 			Txn: kv.TxnID{Client: kv.ClientID(d.Uint()), Seq: d.Uint()},
 		})
 	}
@@ -94,21 +94,26 @@ func (m *Machine) sweep(batch *rangestore.Batch) {
 	if i < 0 {
 		return
 	}
-	view, rest := batch.Store().Rows(), m.state.Erasures[i].Span
+	start := visitSome(batch, m.state.Erasures[i].Region, func(key string, _ rangestore.Version) { m.current(batch, key, 0) })
+	erasures := slices.Clone(m.state.Erasures)
+	erasures[i].Start = start
+	m.state.Erasures = erasures.within(m.state.Descriptor.Span)
+}
+
+// visitSome visits the first rows of a region, as of the batch's last commit, and returns where the rest start.
+func visitSome(batch *rangestore.Batch, region kv.Region, visit func(string, rangestore.Version)) (rest string) {
+	view := batch.Store().Rows()
 	defer view.Close()
-	keys, bytes, start := 0, 0, rest.End
-	for key, version := range view.Scan(rest, 0, false) {
+	keys, bytes := 0, 0
+	for key, version := range view.Newest(region) {
 		if version.Revision == 0 {
 			continue // whether the engine still has such a row differs between replicas
 		}
 		if keys == sweptKeys || bytes >= sweptBytes {
-			start = string(key)
-			break
+			return string(key)
 		}
 		keys, bytes = keys+1, bytes+len(version.Value)
-		m.current(batch, string(key), 0)
+		visit(string(key), version)
 	}
-	erasures := slices.Clone(m.state.Erasures)
-	erasures[i].Span.Start = start
-	m.state.Erasures = erasures.within(m.state.Descriptor.Span)
+	return region.End
 }

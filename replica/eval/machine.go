@@ -139,7 +139,13 @@ func (m *Machine) run(batch *rangestore.Batch, c *Command, at rangestore.Positio
 		m.advance(batch, &c.Change, at.Index, applied)
 	case c.Kind == Collect && state.Collectable():
 		m.collect(batch, c)
-	case c.Kind == Sweep && state.Change.Phase != change.Frozen:
+	case state.Change.Phase == change.Frozen:
+	case c.Kind == SetSchema:
+		state.Indexing.adopt(c.Schema, state.Descriptor.Span)
+	case c.Kind == Reindex:
+		m.settle(batch, false)
+		m.reindex(batch)
+	case c.Kind == Sweep:
 		m.settle(batch, false)
 		m.sweep(batch)
 		applied.Unlocked = true
@@ -153,7 +159,9 @@ func (m *Machine) collect(batch *rangestore.Batch, c *Command) {
 	history := &m.state.History
 	if before := rangestore.BucketOf(c.Horizon); history.Oldest != 0 && history.Oldest < before {
 		history.Horizon = max(history.Horizon, before.Start())
-		if batch.Collect(m.state.Descriptor.Span, before, markersPerCollect) {
+		desc := &m.state.Descriptor
+		if batch.Collect(desc.Span, before, markersPerCollect) &&
+			(m.state.Indexing.Version == 0 || batch.Collect(kv.LocalEntries(desc.ID), before, markersPerCollect)) {
 			if history.Oldest = before; history.Newest < before {
 				history.Oldest, history.Newest = 0, 0
 			}

@@ -10,7 +10,7 @@ import (
 
 func countUsage(view *rangestore.View, span kv.Span) (usage kv.Usage) {
 	for key, version := range view.Scan(span, 0, false) {
-		usage = usage.Plus(usageOf(len(key), version))
+		usage = usage.Plus(usageOf(key, version))
 	}
 	return usage
 }
@@ -20,7 +20,7 @@ func countUsage(view *rangestore.View, span kv.Span) (usage kv.Usage) {
 func Boundary(view *rangestore.View, state *State, bytes int64) string {
 	return split.After(func(yield func([]byte, int64) bool) {
 		for key, version := range view.Scan(state.Descriptor.Span, 0, false) {
-			if version.Live() && !yield(key, usageOf(len(key), version).Bytes) {
+			if version.Live() && !yield(key, usageOf(key, version).Bytes) {
 				return
 			}
 		}
@@ -36,5 +36,8 @@ func ChildBase(view *rangestore.View, state *State) kv.Usage {
 // Digest sums up everything replicated of a range.
 func Digest(view *rangestore.View, state *State) kv.Digest {
 	span := state.Descriptor.Span
-	return kv.Digest{Sum: view.Checksum(state.Descriptor.ID, span), Counted: countUsage(view, span), Recorded: state.Usage}
+	return kv.Digest{
+		Sum: view.Checksum(state.Descriptor.ID, span), Counted: countUsage(view, span), Recorded: state.Usage,
+		WrongEntries: countWrongEntries(view, state),
+	}
 }

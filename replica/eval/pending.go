@@ -32,10 +32,17 @@ type Pending struct {
 	Phase Phase
 	// Revision is that of the entry that made the record.
 	Revision kv.Revision
+	// Arrived is the cluster time of that entry, if it took locks.
+	Arrived kv.Revision
 }
 
-// PendingAges has the revisions of a range's oldest lock and oldest decision, or zero.
-type PendingAges struct{ Lock, Decision kv.Revision }
+func (p *Pending) writes() bool {
+	return slices.ContainsFunc(p.Steps, func(s kv.Step) bool { return s.Writes() })
+}
+
+// PendingAges has the revisions of a range's oldest lock, its oldest that is to
+// write, its oldest decision, and its oldest to commit. Each is zero if there is none.
+type PendingAges struct{ Lock, Write, Decision, Commit kv.Revision }
 
 // pendingName is a record's name in the store. After a merge, a range can have both of a transaction's.
 func pendingName(id kv.TxnID, decision bool) string {
@@ -45,12 +52,12 @@ func pendingName(id kv.TxnID, decision bool) string {
 func (p *Pending) name() string { return pendingName(p.ID, p.Phase != Prepared) }
 
 func (p *Pending) encode() []byte {
-	return kv.AppendBytes(kv.AppendUint(kv.AppendUint(nil, p.Phase), p.Revision), p.Append(nil))
+	return kv.AppendBytes(kv.AppendUint(kv.AppendUint(kv.AppendUint(nil, p.Phase), p.Revision), p.Arrived), p.Append(nil))
 }
 
 func decodePending(stored []byte) (*Pending, error) {
 	d := kv.NewDecoder(stored)
-	p := &Pending{Phase: Phase(d.Uint()), Revision: kv.Revision(d.Uint())}
+	p := &Pending{Phase: Phase(d.Uint()), Revision: kv.Revision(d.Uint()), Arrived: kv.Revision(d.Uint())}
 	txn, err := kv.DecodeTxn(d.Bytes())
 	if p.Txn = *txn; err != nil {
 		return nil, err
@@ -149,19 +156,32 @@ func (t *pendingTable) remove(batch *rangestore.Batch, p *Pending) {
 	batch.DeletePending(t.id, p.name())
 }
 
-// obstructs reports whether another holder has a lock that a step cannot share.
-func (t *pendingTable) obstructs(step *kv.Step, holder kv.TxnID) (found bool) {
-	conflicts := func(l lock) bool { return l.Holder != holder && (exclusive(step) || exclusive(l.step)) }
+// obstructs reports whether another holder has a lock that a step cannot share, and whether one such is a guard.
+func (t *pendingTable) obstructs(step *kv.Step, holder kv.TxnID) (locked, guarded bool) {
+	meet := func(locks ...lock) {
+		for _, l := range locks {
+			if l.Holder != holder && (exclusive(step) || exclusive(l.step)) {
+				locked, guarded = true, guarded || l.step.Op == kv.OpGuard
+			}
+		}
+	}
 	if step.End == "" {
 		locks, _ := t.keys.Get(step.Key)
-		found = slices.ContainsFunc(locks, conflicts)
+		meet(locks...)
 	} else {
 		t.keys.Ascend(step.Key, func(key string, locks []lock) bool {
-			found = key < step.End && slices.ContainsFunc(locks, conflicts)
-			return key < step.End && !found
+			if step.Region().Contains(key) {
+				meet(locks...)
+			}
+			return key < step.End
 		})
 	}
-	return found || slices.ContainsFunc(t.spans, func(l lock) bool { return conflicts(l) && step.Touches(l.step.Span()) })
+	for _, l := range t.spans {
+		if step.Touches(l.step.Span()) && (step.End != "" || l.step.Sieve.Passes(kv.UserKey(step.Key))) {
+			meet(l)
+		}
+	}
+	return locked, guarded
 }
 
 func (t *pendingTable) all() iter.Seq[*Pending] {
@@ -176,10 +196,17 @@ func (t *pendingTable) all() iter.Seq[*Pending] {
 
 func (t *pendingTable) ages() (ages PendingAges) {
 	for _, p := range t.records {
-		if p.Phase == Prepared {
-			ages.Lock = oldest(ages.Lock, p.Revision)
-		} else {
+		switch {
+		case p.Phase == Committed:
+			ages.Commit = oldest(ages.Commit, p.Revision)
+			fallthrough
+		case p.Phase == Aborted:
 			ages.Decision = oldest(ages.Decision, p.Revision)
+		case p.writes():
+			ages.Write = oldest(ages.Write, p.Revision)
+			fallthrough
+		default:
+			ages.Lock = oldest(ages.Lock, p.Revision)
 		}
 	}
 	t.changed = false

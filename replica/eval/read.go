@@ -2,6 +2,8 @@ package eval
 
 import (
 	"bytes"
+	"iter"
+	"unsafe"
 
 	"github.com/rangekv/rangekv/kv"
 	"github.com/rangekv/rangekv/rangestore"
@@ -20,11 +22,18 @@ type Scope struct {
 	Erasures Erasures
 	// Horizon may be behind the range's.
 	Horizon kv.Revision
+	// Writing and Indexing are exact only for a read that has waited its turn on the loop.
+	Writing  kv.Revision
+	Indexing *Indexing
 }
 
 // Scope returns the range's.
 func (s *State) Scope() Scope {
-	return Scope{Span: s.Descriptor.Span, Erasures: s.Erasures, Horizon: s.History.Horizon}
+	scope := Scope{Span: s.Descriptor.Span, Erasures: s.Erasures, Horizon: s.History.Horizon, Writing: s.Pending.Write}
+	if len(s.Indexing.Indexes) > 0 {
+		scope.Indexing = new(s.Indexing)
+	}
+	return scope
 }
 
 // Settles reports whether a key's newest version is all that a get needs. One
@@ -37,16 +46,18 @@ func (s *Scope) Settles(request *kv.Request, newest rangestore.Version) bool {
 // Reader serves reads from a view. It reuses its memory, so a reply is valid
 // until the next read.
 type Reader struct {
-	page []byte
+	page   []byte
+	merger merger
 }
 
-// Read serves a get, or a page of a scan or of changes. It answers kv.Locked if
+// Read serves a get, or a page of a scan, a query or changes. It answers kv.Locked if
 // a transaction must first be settled.
 func (r *Reader) Read(view *rangestore.View, scope Scope, request *kv.Request) kv.Reply {
+	var state State
 	if oldest := request.OldestRead(); oldest != 0 {
 		// The horizon comes from the view itself, so no collection can slip in
 		// between the check and the read.
-		if state, _ := LoadState(view, request.Range); oldest < state.History.Horizon {
+		if state, _ = LoadState(view, request.Range); oldest < state.History.Horizon {
 			return Gone(oldest, &state)
 		}
 	}
@@ -60,8 +71,16 @@ func (r *Reader) Read(view *rangestore.View, scope Scope, request *kv.Request) k
 		return r.changes(view, scope.Span.Intersect(request.Span()), request)
 	case scope.Erasures.undecided(request):
 		return kv.Reply{Code: kv.Locked}
+	case request.Branch == nil:
+		return r.scan(view, scope, request)
+	case request.Key < scope.Span.Start:
+		return kv.Reply{Code: kv.Straddles, Resume: scope.Span.Start}
+	case request.End > scope.Span.End:
+		return kv.Reply{Code: kv.Straddles, Resume: scope.Span.End}
+	case request.Op == kv.OpQuery:
+		return r.query(view, scope, &state, request)
 	}
-	return r.scan(view, scope, request)
+	return r.merged(view, scope, request)
 }
 
 // Gone returns the reply to a read from below a range's horizon.
@@ -76,8 +95,10 @@ func (s *Scope) Got(request *kv.Request, version rangestore.Version) kv.Reply {
 		return kv.Reply{Code: kv.Locked}
 	case !version.Live():
 		return kv.Reply{Code: kv.NotFound}
+	case request.Flags&kv.KeysOnly != 0:
+		version.Value = nil
 	}
-	return kv.Reply{Revision: version.Revision, Value: version.Value}
+	return kv.Reply{Revision: version.Revision, Value: version.Value, Stripes: version.Stripes}
 }
 
 func (r *Reader) scan(view *rangestore.View, scope Scope, request *kv.Request) kv.Reply {
@@ -86,54 +107,94 @@ func (r *Reader) scan(view *rangestore.View, scope Scope, request *kv.Request) k
 		// This cannot end in one page, so the walker would discard the rows.
 		return kv.Reply{Resume: request.Point().Key}
 	}
-	var reply kv.Reply
-	page, skipped := kv.Rows(r.page[:0]), 0
-	full := func() bool {
-		return len(page) >= PageBytes || skipped >= pageSkipped || request.Limit > 0 && reply.Number == request.Limit
+	reply, page, skipped := kv.Reply{Resume: span.End}, kv.Rows(r.page[:0]), 0
+	if reverse {
+		reply.Resume = span.Start
 	}
-	for !span.Empty() && !full() {
-		covered := span
-		for key, version := range view.Scan(span, request.Revision, reverse) {
-			if len(scope.Erasures) > 0 {
-				version = scope.Erasures.Mask(string(key), version, request.Revision)
-			}
-			if blocks(version.Lock, request.Revision) {
-				return kv.Reply{Code: kv.Locked}
-			}
-			if request.Flags&kv.KeysOnly != 0 {
-				version.Value = nil
-			}
-			if !version.Live() {
-				skipped++
-			} else if folded := fold(request, key); folded != nil {
-				page, reply.Number, covered = page.Add(folded, nil, 0), reply.Number+1, kv.Prefixed(string(folded))
-				break
-			} else {
-				page, reply.Number = page.Add(key, version.Value, version.Revision), reply.Number+1
-			}
-			if full() {
-				covered = kv.Span{Start: string(key), End: string(key) + "\x00"}
-				break
-			}
+	for key, row := range listing(view, &scope, request, span) {
+		if row.locked {
+			return kv.Reply{Code: kv.Locked}
 		}
-		if reverse {
-			span.End, reply.Resume = covered.Start, covered.Start
+		if row.live {
+			page, reply.Number, reply.Stripes = page.Add(row.Row), reply.Number+1, max(reply.Stripes, row.Stripes)
 		} else {
-			span.Start, reply.Resume = covered.End, covered.End
+			skipped++
+		}
+		if len(page) >= PageBytes || skipped >= pageSkipped || request.Limit > 0 && reply.Number == request.Limit {
+			reply.Resume = row.beyond(key, reverse)
+			break
+		}
+		// A folded row stands for its keys in the next ranges too.
+		if row.folded && reverse {
+			reply.Resume = min(reply.Resume, row.beyond(key, reverse))
+		} else if row.folded {
+			reply.Resume = max(reply.Resume, row.beyond(key, reverse))
 		}
 	}
-	if reply.Resume == "" {
-		reply.Resume = request.Point().Key // the span was empty
+	if span.Empty() {
+		reply.Resume = request.Point().Key
 	}
 	r.page, reply.Value = page, page
 	return reply
 }
 
-// fold returns the part of a key that a listing shows in its place, or nil.
+// listed is a row as a scan shows it. Its memory is the view's.
+type listed struct {
+	kv.Row
+	live, locked, folded bool
+}
+
+// beyond returns the bound of all that the row of a stored key stands for, in the direction of the scan.
+func (l *listed) beyond(key []byte, reverse bool) string {
+	covered := kv.Span{Start: string(key), End: string(key) + "\x00"}
+	if l.folded {
+		covered = kv.Prefixed(string(key[:kv.PrefixBytes(key)+len(l.Key)]))
+	}
+	if reverse {
+		return covered.Start
+	}
+	return covered.End
+}
+
+// listing yields the stored keys of a span and their rows, as a scan's options
+// have them. That includes some that are not live, so that a caller can bound its work.
+func listing(view *rangestore.View, scope *Scope, request *kv.Request, span kv.Span) iter.Seq2[[]byte, *listed] {
+	return func(yield func([]byte, *listed) bool) {
+		reverse, row := request.Flags&kv.Reverse != 0, listed{folded: true}
+		for row.folded && !span.Empty() {
+			row.folded = false
+			for key, version := range view.Scan(span, request.Revision, reverse) {
+				if len(scope.Erasures) > 0 {
+					version = scope.Erasures.Mask(string(key), version, request.Revision)
+				}
+				if request.Flags&kv.KeysOnly != 0 {
+					version.Value = nil
+				}
+				userKey := key[kv.PrefixBytes(key):]
+				row = listed{live: version.Live(), locked: blocks(version.Lock, request.Revision)}
+				if folded := fold(request, userKey); row.live && folded != nil {
+					userKey, version, row.folded = folded, rangestore.Version{}, true
+				}
+				if row.Row = version.Row(unsafe.String(unsafe.SliceData(userKey), len(userKey))); !yield(key, &row) {
+					return
+				}
+				if row.folded && reverse {
+					span.End = row.beyond(key, reverse)
+					break
+				} else if row.folded {
+					span.Start = row.beyond(key, reverse)
+					break
+				}
+			}
+		}
+	}
+}
+
+// fold returns the part of a user's key that a listing shows in its place, or nil.
 func fold(request *kv.Request, key []byte) []byte {
-	if delimiter, from := request.Value, int(request.Delta); len(delimiter) > 0 && from <= len(key) {
+	if delimiter, from := request.Value, request.Delta; len(delimiter) > 0 && from <= int64(len(key)) {
 		if i := bytes.Index(key[from:], delimiter); i >= 0 {
-			return key[:from+i+len(delimiter)]
+			return key[:int(from)+i+len(delimiter)]
 		}
 	}
 	return nil

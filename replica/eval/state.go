@@ -21,6 +21,7 @@ type State struct {
 	Retries  RetryAges
 	Pending  PendingAges
 	Erasures Erasures
+	Indexing Indexing
 	// Newest is at or above the revision of every write.
 	Newest kv.Revision
 }
@@ -73,7 +74,10 @@ func (s *State) Append(b []byte) []byte {
 	b = kv.AppendUint(kv.AppendUint(b, s.Applied.Index), s.Applied.Term)
 	b = kv.AppendUint(kv.AppendUint(kv.AppendUint(b, s.History.Horizon), s.History.Oldest), s.History.Newest)
 	b = kv.AppendUint(kv.AppendUint(b, s.Retries.Floor), s.Retries.Oldest)
-	return kv.AppendUint(s.Erasures.append(kv.AppendUint(kv.AppendUint(b, s.Pending.Lock), s.Pending.Decision)), s.Newest)
+	for _, age := range [...]kv.Revision{s.Pending.Lock, s.Pending.Write, s.Pending.Decision, s.Pending.Commit} {
+		b = kv.AppendUint(b, age)
+	}
+	return s.Indexing.append(kv.AppendUint(s.Erasures.append(b), s.Newest))
 }
 
 // DecodeState reads a state that outlives the input.
@@ -85,9 +89,11 @@ func DecodeState(b []byte) (State, error) {
 		History: History{
 			Horizon: kv.Revision(d.Uint()), Oldest: rangestore.Bucket(d.Uint()), Newest: rangestore.Bucket(d.Uint()),
 		},
-		Retries:  RetryAges{Floor: kv.Revision(d.Uint()), Oldest: kv.Revision(d.Uint())},
-		Pending:  PendingAges{Lock: kv.Revision(d.Uint()), Decision: kv.Revision(d.Uint())},
-		Erasures: decodeErasures(&d), Newest: kv.Revision(d.Uint()),
+		Retries: RetryAges{Floor: kv.Revision(d.Uint()), Oldest: kv.Revision(d.Uint())},
+		Pending: PendingAges{
+			Lock: kv.Revision(d.Uint()), Write: kv.Revision(d.Uint()), Decision: kv.Revision(d.Uint()), Commit: kv.Revision(d.Uint()),
+		},
+		Erasures: decodeErasures(&d), Newest: kv.Revision(d.Uint()), Indexing: decodeIndexing(&d),
 	}
 	return s, d.Finish()
 }

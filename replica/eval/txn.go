@@ -30,6 +30,12 @@ func (m *Machine) transact(batch *rangestore.Batch, w *kv.Request, revision kv.R
 	switch {
 	case w.Op == kv.OpResolve:
 		m.resolve(batch, pending.records[pendingName(txn.ID, false)], w.Revision)
+	case w.Op == kv.OpRenew:
+		if p := pending.records[pendingName(txn.ID, false)]; p != nil && !p.writes() {
+			pending.remove(batch, p)
+			p.Revision = revision
+			pending.add(batch, p)
+		}
 	case w.Op == kv.OpForget:
 		if decision != nil && (decision.Phase == Committed || revision > decision.Revision+kv.CommitWithin) {
 			pending.remove(batch, decision)
@@ -53,29 +59,36 @@ func (m *Machine) take(batch *rangestore.Batch, op kv.Op, txn *kv.Txn, revision 
 	if i := m.firstChanged(batch, txn.Steps); i >= 0 {
 		return Result{Code: kv.Conflict, Number: int64(i)}
 	}
-	if m.obstructed(txn) {
-		if txn.Wait {
-			return Result{Code: kv.Locked}
-		}
-		return Result{Code: kv.Overtaken}
+	if code := m.obstruction(op, txn); code != kv.OK {
+		return Result{Code: code}
 	}
 	e := kv.Evaluation{Revision: revision, ReadBytes: txn.ReadBytes, Base: func(key string) kv.Row {
-		return rowOf(m.state.Erasures.Mask(key, batch.Get(key), 0))
+		return rowOf(m.newest(batch, key))
 	}}
 	for i := range txn.Steps {
-		if row, code := e.Take(&txn.Steps[i]); code != kv.OK {
+		step := &txn.Steps[i]
+		if m.missesStripes(batch, step) {
+			return Result{Code: kv.Uncovered}
+		}
+		if step.Stripes > 0 && m.newest(batch, step.Key).Expires != 0 {
+			return Result{Code: kv.Refused, Number: int64(i)}
+		}
+		if row, code := e.Take(step); code != kv.OK {
 			return Result{Code: code, Revision: row.Revision, Number: int64(i)}
 		}
 	}
-	var writes []kv.Step
-	for _, span := range e.Erased {
-		writes = append(writes, kv.Step{Op: kv.OpErase, Key: span.Start, End: span.End})
+	if m.missesEntries(batch, txn.Steps, e.Effects) {
+		return Result{Code: kv.Uncovered}
 	}
-	if writes = append(writes, e.Effects...); op == kv.OpPrepare {
+	writes := e.Effects
+	if len(e.Erased) > 0 {
+		writes = append(e.Erased, writes...)
+	}
+	if op == kv.OpPrepare {
 		m.lock(batch, txn, writes, revision)
 		return Result{Revision: revision, Number: e.ReadBytes}
 	}
-	m.commit(batch, writes, revision)
+	m.commit(batch, writes, revision, m.entry.Time)
 	if len(txn.Locked) > 0 {
 		m.pending.add(batch, &Pending{Txn: kv.Txn{ID: txn.ID, Home: txn.Home, Locked: txn.Locked}, Phase: Committed, Revision: revision})
 	}
@@ -85,13 +98,22 @@ func (m *Machine) take(batch *rangestore.Batch, op kv.Op, txn *kv.Txn, revision 
 	return Result{Revision: revision}
 }
 
-func (m *Machine) obstructed(txn *kv.Txn) bool {
+// obstruction returns the code with which others' locks stop a transaction, or kv.OK.
+// A guard's holder may need any lock, so one that may hold some never waits for a guard.
+func (m *Machine) obstruction(op kv.Op, txn *kv.Txn) (code kv.Code) {
 	for i := range txn.Steps {
-		if step := &txn.Steps[i]; m.pending.obstructs(step, txn.Holder) || step.Op == kv.OpErase && len(m.state.Erasures) >= maxErasures {
-			return true
+		step := &txn.Steps[i]
+		switch locked, guarded := m.pending.obstructs(step, txn.Holder); {
+		case guarded && step.Op != kv.OpGuard && (op == kv.OpPrepare || len(txn.Locked) > 0 || txn.Holder != kv.TxnID{}):
+			return kv.Guarded
+		case !locked && (step.Op != kv.OpErase || len(m.state.Erasures) < maxErasures):
+		case txn.Wait:
+			code = kv.Locked
+		default:
+			code = kv.Overtaken
 		}
 	}
-	return false
+	return code
 }
 
 // firstChanged returns the first OpUnchanged whose keys have changed, or -1.
@@ -105,30 +127,32 @@ func (m *Machine) firstChanged(batch *rangestore.Batch, steps []kv.Step) int {
 		case s.Revision >= m.state.Newest:
 			return false
 		case s.End == "":
-			return m.state.Erasures.Mask(s.Key, batch.Get(s.Key), 0).Revision > s.Revision
+			return m.newest(batch, s.Key).Revision > s.Revision
 		}
-		return batch.WrittenAfter(s.Span(), s.Revision) || slices.ContainsFunc(m.state.Erasures, func(e Erasure) bool {
+		return batch.WrittenAfter(s.Region(), s.Revision) || slices.ContainsFunc(m.state.Erasures, func(e Erasure) bool {
 			return !e.locked() && e.Revision > s.Revision && s.Touches(e.Span)
 		})
 	})
 }
 
 func (m *Machine) lock(batch *rangestore.Batch, txn *kv.Txn, writes []kv.Step, revision kv.Revision) {
-	p := &Pending{Txn: kv.Txn{ID: txn.ID, Holder: txn.Holder, Home: txn.Home}, Revision: revision}
+	p := &Pending{Txn: kv.Txn{ID: txn.ID, Holder: txn.Holder, Home: txn.Home}, Revision: revision, Arrived: m.entry.Time}
+	locked := map[string]bool{}
 	for _, step := range writes {
 		switch step.Op {
 		case 0:
 			continue
 		case kv.OpErase:
-			m.erase(step.Span(), revision, txn.ID)
+			m.erase(step.Region(), revision, txn.ID)
 		default:
 			m.mark(batch, step.Key, revision)
+			locked[step.Key] = true
 		}
 		p.Steps = append(p.Steps, step)
 	}
 	for _, step := range txn.Steps {
-		if !step.Writes() {
-			p.Steps = append(p.Steps, step)
+		if !step.Writes() && (step.End != "" || !locked[step.Key]) {
+			p.Steps, locked[step.Key] = append(p.Steps, step), locked[step.Key] || step.End == ""
 		}
 	}
 	m.pending.add(batch, p)
@@ -144,7 +168,7 @@ func (m *Machine) resolve(batch *rangestore.Batch, p *Pending, committed kv.Revi
 		m.state.Erasures, m.applied.Erased = slices.DeleteFunc(slices.Clone(m.state.Erasures), its), true
 	}
 	if m.applied.Unlocked = true; committed != 0 {
-		m.commit(batch, p.Steps, committed)
+		m.commit(batch, p.Steps, committed, p.Arrived)
 	}
 	for _, step := range p.Steps {
 		if step.Op.IsPlainWrite() {
@@ -154,23 +178,24 @@ func (m *Machine) resolve(batch *rangestore.Batch, p *Pending, committed kv.Revi
 }
 
 // commit makes a transaction's effects, its erasures first.
-func (m *Machine) commit(batch *rangestore.Batch, steps []kv.Step, revision kv.Revision) {
+func (m *Machine) commit(batch *rangestore.Batch, steps []kv.Step, revision, arrived kv.Revision) {
 	for _, step := range steps {
 		if step.Op == kv.OpErase {
-			m.erase(step.Span(), revision, kv.TxnID{})
+			m.erase(step.Region(), revision, kv.TxnID{})
+			m.orphan(revision)
 			m.state.Newest = max(m.state.Newest, revision)
 		}
 	}
 	for _, step := range steps {
 		if step.Op.IsPlainWrite() {
-			m.put(batch, &step, m.current(batch, step.Key, revision), revision)
+			m.put(batch, &step, m.current(batch, step.Key, revision), revision, arrived)
 		}
 	}
 }
 
-func (m *Machine) erase(span kv.Span, revision kv.Revision, txn kv.TxnID) {
-	span = kv.Span{Start: strings.Clone(span.Start), End: strings.Clone(span.End)}
-	m.state.Erasures = append(slices.Clip(m.state.Erasures), Erasure{Span: span, Revision: revision, Txn: txn})
+func (m *Machine) erase(region kv.Region, revision kv.Revision, txn kv.TxnID) {
+	region.Span = kv.Span{Start: strings.Clone(region.Start), End: strings.Clone(region.End)}
+	m.state.Erasures = append(slices.Clip(m.state.Erasures), Erasure{Region: region, Revision: revision, Txn: txn})
 	m.applied.Erased = true
 }
 

@@ -62,6 +62,8 @@ func (m *Machine) evaluate(batch *rangestore.Batch, w *kv.Request, revision kv.R
 	switch {
 	case !w.Op.IsWrite():
 		return Result{Code: kv.Invalid}
+	case m.state.Indexing.Closed && !w.Op.Settles():
+		return Result{Code: kv.NoKeyspace}
 	case !w.Op.IsPlainWrite():
 		return m.transact(batch, w, revision)
 	}
@@ -72,33 +74,47 @@ func (m *Machine) evaluate(batch *rangestore.Batch, w *kv.Request, revision kv.R
 	}
 	old := m.current(batch, w.Key, revision)
 	result, row := Result{Revision: revision}, rowOf(old)
-	if !w.Flags.Holds(w.Revision, row.Revision) {
+	// A node's own delete is an expiry.
+	switch expiry := w.Origin.Client == 0 && w.Op == kv.OpDelete; {
+	case !expiry && m.needsCover(w, old):
+		return Result{Code: kv.Uncovered}
+	case !w.Flags.Holds(w.Revision, row.Revision):
 		return Result{Code: kv.ConditionFailed, Revision: row.Revision}
-	}
-	// A node's own delete is an expiry, and its clock may be ahead of the oracle's. It will ask again.
-	if w.Origin.Client == 0 && w.Op == kv.OpDelete && revision < old.Expires {
-		return Result{Code: kv.Unavailable}
-	}
-	if w.Op == kv.OpIncr {
-		if result.Number, result.Code = kv.Increment(row, w.Delta); result.Code != kv.OK {
+	case expiry && revision < old.Expires:
+		return Result{Code: kv.Unavailable} // its clock is ahead of the oracle's, and it will ask again
+	case expiry:
+		m.orphan(revision)
+	case w.Op == kv.OpIncr:
+		if result.Number, result.Code = kv.IncrementAt(w.Key, row, w.Delta); result.Code != kv.OK {
 			return result
 		}
-		step.Value = strconv.AppendInt(nil, result.Number, 10)
+		if step.Value, step.Stripes = strconv.AppendInt(nil, result.Number, 10), old.Stripes; old.Stripes > 0 {
+			result.Code, result.Number = kv.Partial, int64(old.Stripes)
+		}
 	}
-	m.put(batch, &step, old, revision)
+	m.put(batch, &step, old, revision, m.entry.Time)
 	return result
 }
 
 func (m *Machine) obstructs(batch *rangestore.Batch, step kv.Step) bool {
 	pending := m.pendingTable(batch)
-	return len(pending.records) > 0 && pending.obstructs(&step, kv.TxnID{})
+	if len(pending.records) == 0 {
+		return false
+	}
+	locked, _ := pending.obstructs(&step, kv.TxnID{})
+	return locked
 }
 
 func rowOf(version rangestore.Version) kv.Row {
 	if !version.Live() {
 		return kv.Row{}
 	}
-	return kv.Row{Value: version.Value, Revision: version.Revision}
+	return version.Row("")
+}
+
+// newest returns a key's version as readers see it.
+func (m *Machine) newest(batch *rangestore.Batch, key string) rangestore.Version {
+	return m.state.Erasures.Mask(key, batch.Get(key), 0)
 }
 
 // current returns the version that a write at a revision replaces. If an earlier
@@ -112,9 +128,9 @@ func (m *Machine) current(batch *rangestore.Batch, key string, revision kv.Revis
 	return old
 }
 
-// put makes one of the effects that a kv.Evaluation describes.
-func (m *Machine) put(batch *rangestore.Batch, effect *kv.Step, old rangestore.Version, revision kv.Revision) {
-	version := rangestore.Version{Revision: revision, Value: effect.Value}
+// put makes one of the effects that a kv.Evaluation describes, which arrived at a cluster time.
+func (m *Machine) put(batch *rangestore.Batch, effect *kv.Step, old rangestore.Version, revision, arrived kv.Revision) {
+	version := rangestore.Version{Revision: revision, Value: effect.Value, Stripes: effect.Stripes}
 	switch {
 	case effect.Op == kv.OpDelete && !old.Live():
 		return
@@ -124,7 +140,7 @@ func (m *Machine) put(batch *rangestore.Batch, effect *kv.Step, old rangestore.V
 		version.Expires = old.Expires
 	case effect.Delta > 0:
 		// Revisions can fall behind time while the oracle waits for its ceiling.
-		version.Expires = max(revision, m.entry.Time) + kv.Revision(effect.Delta)
+		version.Expires = max(revision, arrived) + kv.Revision(effect.Delta)
 	}
 	m.store(batch, effect.Key, old, version)
 }
@@ -135,6 +151,7 @@ func (m *Machine) store(batch *rangestore.Batch, key string, old, version ranges
 	if batch.Replace(key, old, version); version.Revision == old.Revision {
 		return
 	}
+	m.keepEntries(batch, key, old, version)
 	if m.state.Newest = max(m.state.Newest, version.Revision); old.Revision != 0 {
 		m.state.History.add(version.Revision)
 	}
@@ -155,20 +172,21 @@ func (m *Machine) writeSystem(batch *rangestore.Batch, c *Command, revision kv.R
 }
 
 func (m *Machine) account(key string, old, version rangestore.Version) {
-	delta := usageOf(len(key), version).Minus(usageOf(len(key), old))
+	delta := usageOf(key, version).Minus(usageOf(key, old))
 	m.state.Usage = m.state.Usage.Plus(delta)
 	if m.state.Change.Capture(key, delta) {
 		m.caught = appendEffect(m.caught, key, version)
 	}
 }
 
-func usageOf(keyBytes int, version rangestore.Version) kv.Usage {
+func usageOf[T string | []byte](key T, version rangestore.Version) kv.Usage {
 	if !version.Live() {
 		return kv.Usage{}
 	}
-	usage := kv.UsageOf(keyBytes, len(version.Value))
+	usage := kv.UsageOf(len(key)-kv.PrefixBytes(key), len(version.Value))
 	if version.Expires != 0 {
 		usage.Expiring = 1
 	}
+	usage.Striped = int64(min(version.Stripes, 1))
 	return usage
 }

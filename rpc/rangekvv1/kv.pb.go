@@ -561,8 +561,10 @@ type IncrRequest struct {
 	By *int64 `protobuf:"varint,3,opt,name=by,proto3,oneof" json:"by,omitempty"`
 	// Repeats of a request with the same key, within ten minutes, apply once.
 	IdempotencyKey string `protobuf:"bytes,4,opt,name=idempotency_key,json=idempotencyKey,proto3" json:"idempotency_key,omitempty"`
-	unknownFields  protoimpl.UnknownFields
-	sizeCache      protoimpl.SizeCache
+	// Leave the new value out, which on a striped counter spares reading its stripes.
+	Quiet         bool `protobuf:"varint,5,opt,name=quiet,proto3" json:"quiet,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
 }
 
 func (x *IncrRequest) Reset() {
@@ -621,6 +623,13 @@ func (x *IncrRequest) GetIdempotencyKey() string {
 		return x.IdempotencyKey
 	}
 	return ""
+}
+
+func (x *IncrRequest) GetQuiet() bool {
+	if x != nil {
+		return x.Quiet
+	}
+	return false
 }
 
 type IncrResponse struct {
@@ -698,7 +707,9 @@ type ScanRequest struct {
 	At uint64 `protobuf:"varint,8,opt,name=at,proto3" json:"at,omitempty"`
 	// Keys that are alike up to the first of these after the prefix become one
 	// record, whose key ends with it, and whose revision is zero.
-	Delimiter     []byte `protobuf:"bytes,9,opt,name=delimiter,proto3" json:"delimiter,omitempty"`
+	Delimiter []byte `protobuf:"bytes,9,opt,name=delimiter,proto3" json:"delimiter,omitempty"`
+	// Go on from the record with this key, which was the last of a page.
+	After         []byte `protobuf:"bytes,10,opt,name=after,proto3" json:"after,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -796,6 +807,128 @@ func (x *ScanRequest) GetDelimiter() []byte {
 	return nil
 }
 
+func (x *ScanRequest) GetAfter() []byte {
+	if x != nil {
+		return x.After
+	}
+	return nil
+}
+
+// QueryRequest selects by a value, or else by a start and an end. These are
+// text: 42 matches both the number and the string, and "42", with its quotes,
+// only the string. Bounds are numbers if all that are given look like them.
+type QueryRequest struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Empty means "default".
+	Keyspace string  `protobuf:"bytes,1,opt,name=keyspace,proto3" json:"keyspace,omitempty"`
+	Index    string  `protobuf:"bytes,2,opt,name=index,proto3" json:"index,omitempty"`
+	Value    *string `protobuf:"bytes,3,opt,name=value,proto3,oneof" json:"value,omitempty"`
+	// From this value on. Empty is no bound.
+	Start string `protobuf:"bytes,4,opt,name=start,proto3" json:"start,omitempty"`
+	// Before this value. Empty is no bound.
+	End string `protobuf:"bytes,5,opt,name=end,proto3" json:"end,omitempty"`
+	// The rest are as in a ScanRequest.
+	Limit         int64  `protobuf:"varint,6,opt,name=limit,proto3" json:"limit,omitempty"`
+	Reverse       bool   `protobuf:"varint,7,opt,name=reverse,proto3" json:"reverse,omitempty"`
+	KeysOnly      bool   `protobuf:"varint,8,opt,name=keys_only,json=keysOnly,proto3" json:"keys_only,omitempty"`
+	At            uint64 `protobuf:"varint,9,opt,name=at,proto3" json:"at,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *QueryRequest) Reset() {
+	*x = QueryRequest{}
+	mi := &file_rangekvv1_kv_proto_msgTypes[11]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *QueryRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*QueryRequest) ProtoMessage() {}
+
+func (x *QueryRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_rangekvv1_kv_proto_msgTypes[11]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use QueryRequest.ProtoReflect.Descriptor instead.
+func (*QueryRequest) Descriptor() ([]byte, []int) {
+	return file_rangekvv1_kv_proto_rawDescGZIP(), []int{11}
+}
+
+func (x *QueryRequest) GetKeyspace() string {
+	if x != nil {
+		return x.Keyspace
+	}
+	return ""
+}
+
+func (x *QueryRequest) GetIndex() string {
+	if x != nil {
+		return x.Index
+	}
+	return ""
+}
+
+func (x *QueryRequest) GetValue() string {
+	if x != nil && x.Value != nil {
+		return *x.Value
+	}
+	return ""
+}
+
+func (x *QueryRequest) GetStart() string {
+	if x != nil {
+		return x.Start
+	}
+	return ""
+}
+
+func (x *QueryRequest) GetEnd() string {
+	if x != nil {
+		return x.End
+	}
+	return ""
+}
+
+func (x *QueryRequest) GetLimit() int64 {
+	if x != nil {
+		return x.Limit
+	}
+	return 0
+}
+
+func (x *QueryRequest) GetReverse() bool {
+	if x != nil {
+		return x.Reverse
+	}
+	return false
+}
+
+func (x *QueryRequest) GetKeysOnly() bool {
+	if x != nil {
+		return x.KeysOnly
+	}
+	return false
+}
+
+func (x *QueryRequest) GetAt() uint64 {
+	if x != nil {
+		return x.At
+	}
+	return 0
+}
+
 // ScanResponse is up to 1 MiB of records, or one larger record. A scan that
 // finds nothing sends one response, with no records.
 type ScanResponse struct {
@@ -803,14 +936,16 @@ type ScanResponse struct {
 	Records []*Record              `protobuf:"bytes,1,rep,name=records,proto3" json:"records,omitempty"`
 	// The snapshot's revision, which is the same in every response. Pass it as
 	// `at` to read more of the same snapshot.
-	Revision      uint64 `protobuf:"varint,2,opt,name=revision,proto3" json:"revision,omitempty"`
+	Revision uint64 `protobuf:"varint,2,opt,name=revision,proto3" json:"revision,omitempty"`
+	// How many partitions the request touches.
+	Fanout        uint32 `protobuf:"varint,3,opt,name=fanout,proto3" json:"fanout,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *ScanResponse) Reset() {
 	*x = ScanResponse{}
-	mi := &file_rangekvv1_kv_proto_msgTypes[11]
+	mi := &file_rangekvv1_kv_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -822,7 +957,7 @@ func (x *ScanResponse) String() string {
 func (*ScanResponse) ProtoMessage() {}
 
 func (x *ScanResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_rangekvv1_kv_proto_msgTypes[11]
+	mi := &file_rangekvv1_kv_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -835,7 +970,7 @@ func (x *ScanResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ScanResponse.ProtoReflect.Descriptor instead.
 func (*ScanResponse) Descriptor() ([]byte, []int) {
-	return file_rangekvv1_kv_proto_rawDescGZIP(), []int{11}
+	return file_rangekvv1_kv_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *ScanResponse) GetRecords() []*Record {
@@ -848,6 +983,13 @@ func (x *ScanResponse) GetRecords() []*Record {
 func (x *ScanResponse) GetRevision() uint64 {
 	if x != nil {
 		return x.Revision
+	}
+	return 0
+}
+
+func (x *ScanResponse) GetFanout() uint32 {
+	if x != nil {
+		return x.Fanout
 	}
 	return 0
 }
@@ -866,7 +1008,7 @@ type TxnRequest struct {
 
 func (x *TxnRequest) Reset() {
 	*x = TxnRequest{}
-	mi := &file_rangekvv1_kv_proto_msgTypes[12]
+	mi := &file_rangekvv1_kv_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -878,7 +1020,7 @@ func (x *TxnRequest) String() string {
 func (*TxnRequest) ProtoMessage() {}
 
 func (x *TxnRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_rangekvv1_kv_proto_msgTypes[12]
+	mi := &file_rangekvv1_kv_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -891,7 +1033,7 @@ func (x *TxnRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use TxnRequest.ProtoReflect.Descriptor instead.
 func (*TxnRequest) Descriptor() ([]byte, []int) {
-	return file_rangekvv1_kv_proto_rawDescGZIP(), []int{12}
+	return file_rangekvv1_kv_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *TxnRequest) GetKeyspace() string {
@@ -934,7 +1076,7 @@ type Check struct {
 
 func (x *Check) Reset() {
 	*x = Check{}
-	mi := &file_rangekvv1_kv_proto_msgTypes[13]
+	mi := &file_rangekvv1_kv_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -946,7 +1088,7 @@ func (x *Check) String() string {
 func (*Check) ProtoMessage() {}
 
 func (x *Check) ProtoReflect() protoreflect.Message {
-	mi := &file_rangekvv1_kv_proto_msgTypes[13]
+	mi := &file_rangekvv1_kv_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -959,7 +1101,7 @@ func (x *Check) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Check.ProtoReflect.Descriptor instead.
 func (*Check) Descriptor() ([]byte, []int) {
-	return file_rangekvv1_kv_proto_rawDescGZIP(), []int{13}
+	return file_rangekvv1_kv_proto_rawDescGZIP(), []int{14}
 }
 
 func (x *Check) GetKeyspace() string {
@@ -1001,7 +1143,7 @@ type Operation struct {
 
 func (x *Operation) Reset() {
 	*x = Operation{}
-	mi := &file_rangekvv1_kv_proto_msgTypes[14]
+	mi := &file_rangekvv1_kv_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1013,7 +1155,7 @@ func (x *Operation) String() string {
 func (*Operation) ProtoMessage() {}
 
 func (x *Operation) ProtoReflect() protoreflect.Message {
-	mi := &file_rangekvv1_kv_proto_msgTypes[14]
+	mi := &file_rangekvv1_kv_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1026,7 +1168,7 @@ func (x *Operation) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Operation.ProtoReflect.Descriptor instead.
 func (*Operation) Descriptor() ([]byte, []int) {
-	return file_rangekvv1_kv_proto_rawDescGZIP(), []int{14}
+	return file_rangekvv1_kv_proto_rawDescGZIP(), []int{15}
 }
 
 func (x *Operation) GetKind() isOperation_Kind {
@@ -1130,7 +1272,7 @@ type DeleteSpan struct {
 
 func (x *DeleteSpan) Reset() {
 	*x = DeleteSpan{}
-	mi := &file_rangekvv1_kv_proto_msgTypes[15]
+	mi := &file_rangekvv1_kv_proto_msgTypes[16]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1142,7 +1284,7 @@ func (x *DeleteSpan) String() string {
 func (*DeleteSpan) ProtoMessage() {}
 
 func (x *DeleteSpan) ProtoReflect() protoreflect.Message {
-	mi := &file_rangekvv1_kv_proto_msgTypes[15]
+	mi := &file_rangekvv1_kv_proto_msgTypes[16]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1155,7 +1297,7 @@ func (x *DeleteSpan) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use DeleteSpan.ProtoReflect.Descriptor instead.
 func (*DeleteSpan) Descriptor() ([]byte, []int) {
-	return file_rangekvv1_kv_proto_rawDescGZIP(), []int{15}
+	return file_rangekvv1_kv_proto_rawDescGZIP(), []int{16}
 }
 
 func (x *DeleteSpan) GetKeyspace() string {
@@ -1206,7 +1348,7 @@ type TxnResponse struct {
 
 func (x *TxnResponse) Reset() {
 	*x = TxnResponse{}
-	mi := &file_rangekvv1_kv_proto_msgTypes[16]
+	mi := &file_rangekvv1_kv_proto_msgTypes[17]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1218,7 +1360,7 @@ func (x *TxnResponse) String() string {
 func (*TxnResponse) ProtoMessage() {}
 
 func (x *TxnResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_rangekvv1_kv_proto_msgTypes[16]
+	mi := &file_rangekvv1_kv_proto_msgTypes[17]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1231,7 +1373,7 @@ func (x *TxnResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use TxnResponse.ProtoReflect.Descriptor instead.
 func (*TxnResponse) Descriptor() ([]byte, []int) {
-	return file_rangekvv1_kv_proto_rawDescGZIP(), []int{16}
+	return file_rangekvv1_kv_proto_rawDescGZIP(), []int{17}
 }
 
 func (x *TxnResponse) GetRevision() uint64 {
@@ -1264,7 +1406,7 @@ type WatchRequest struct {
 
 func (x *WatchRequest) Reset() {
 	*x = WatchRequest{}
-	mi := &file_rangekvv1_kv_proto_msgTypes[17]
+	mi := &file_rangekvv1_kv_proto_msgTypes[18]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1276,7 +1418,7 @@ func (x *WatchRequest) String() string {
 func (*WatchRequest) ProtoMessage() {}
 
 func (x *WatchRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_rangekvv1_kv_proto_msgTypes[17]
+	mi := &file_rangekvv1_kv_proto_msgTypes[18]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1289,7 +1431,7 @@ func (x *WatchRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use WatchRequest.ProtoReflect.Descriptor instead.
 func (*WatchRequest) Descriptor() ([]byte, []int) {
-	return file_rangekvv1_kv_proto_rawDescGZIP(), []int{17}
+	return file_rangekvv1_kv_proto_rawDescGZIP(), []int{18}
 }
 
 func (x *WatchRequest) GetKeyspace() string {
@@ -1340,7 +1482,7 @@ type Event struct {
 
 func (x *Event) Reset() {
 	*x = Event{}
-	mi := &file_rangekvv1_kv_proto_msgTypes[18]
+	mi := &file_rangekvv1_kv_proto_msgTypes[19]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1352,7 +1494,7 @@ func (x *Event) String() string {
 func (*Event) ProtoMessage() {}
 
 func (x *Event) ProtoReflect() protoreflect.Message {
-	mi := &file_rangekvv1_kv_proto_msgTypes[18]
+	mi := &file_rangekvv1_kv_proto_msgTypes[19]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1365,7 +1507,7 @@ func (x *Event) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Event.ProtoReflect.Descriptor instead.
 func (*Event) Descriptor() ([]byte, []int) {
-	return file_rangekvv1_kv_proto_rawDescGZIP(), []int{18}
+	return file_rangekvv1_kv_proto_rawDescGZIP(), []int{19}
 }
 
 func (x *Event) GetRecord() *Record {
@@ -1403,7 +1545,7 @@ type WatchResponse struct {
 
 func (x *WatchResponse) Reset() {
 	*x = WatchResponse{}
-	mi := &file_rangekvv1_kv_proto_msgTypes[19]
+	mi := &file_rangekvv1_kv_proto_msgTypes[20]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1415,7 +1557,7 @@ func (x *WatchResponse) String() string {
 func (*WatchResponse) ProtoMessage() {}
 
 func (x *WatchResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_rangekvv1_kv_proto_msgTypes[19]
+	mi := &file_rangekvv1_kv_proto_msgTypes[20]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1428,7 +1570,7 @@ func (x *WatchResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use WatchResponse.ProtoReflect.Descriptor instead.
 func (*WatchResponse) Descriptor() ([]byte, []int) {
-	return file_rangekvv1_kv_proto_rawDescGZIP(), []int{19}
+	return file_rangekvv1_kv_proto_rawDescGZIP(), []int{20}
 }
 
 func (x *WatchResponse) GetEvents() []*Event {
@@ -1484,16 +1626,17 @@ const file_rangekvv1_kv_proto_rawDesc = "" +
 	"\tcondition\x18\x03 \x01(\v2\x15.rangekv.v1.ConditionR\tcondition\x12'\n" +
 	"\x0fidempotency_key\x18\x04 \x01(\tR\x0eidempotencyKey\",\n" +
 	"\x0eDeleteResponse\x12\x1a\n" +
-	"\brevision\x18\x01 \x01(\x04R\brevision\"\x80\x01\n" +
+	"\brevision\x18\x01 \x01(\x04R\brevision\"\x96\x01\n" +
 	"\vIncrRequest\x12\x1a\n" +
 	"\bkeyspace\x18\x01 \x01(\tR\bkeyspace\x12\x10\n" +
 	"\x03key\x18\x02 \x01(\fR\x03key\x12\x13\n" +
 	"\x02by\x18\x03 \x01(\x03H\x00R\x02by\x88\x01\x01\x12'\n" +
-	"\x0fidempotency_key\x18\x04 \x01(\tR\x0eidempotencyKeyB\x05\n" +
+	"\x0fidempotency_key\x18\x04 \x01(\tR\x0eidempotencyKey\x12\x14\n" +
+	"\x05quiet\x18\x05 \x01(\bR\x05quietB\x05\n" +
 	"\x03_by\"@\n" +
 	"\fIncrResponse\x12\x14\n" +
 	"\x05value\x18\x01 \x01(\x03R\x05value\x12\x1a\n" +
-	"\brevision\x18\x02 \x01(\x04R\brevision\"\xe4\x01\n" +
+	"\brevision\x18\x02 \x01(\x04R\brevision\"\xfa\x01\n" +
 	"\vScanRequest\x12\x1a\n" +
 	"\bkeyspace\x18\x01 \x01(\tR\bkeyspace\x12\x16\n" +
 	"\x06prefix\x18\x02 \x01(\fR\x06prefix\x12\x14\n" +
@@ -1503,10 +1646,24 @@ const file_rangekvv1_kv_proto_rawDesc = "" +
 	"\areverse\x18\x06 \x01(\bR\areverse\x12\x1b\n" +
 	"\tkeys_only\x18\a \x01(\bR\bkeysOnly\x12\x0e\n" +
 	"\x02at\x18\b \x01(\x04R\x02at\x12\x1c\n" +
-	"\tdelimiter\x18\t \x01(\fR\tdelimiter\"X\n" +
+	"\tdelimiter\x18\t \x01(\fR\tdelimiter\x12\x14\n" +
+	"\x05after\x18\n" +
+	" \x01(\fR\x05after\"\xea\x01\n" +
+	"\fQueryRequest\x12\x1a\n" +
+	"\bkeyspace\x18\x01 \x01(\tR\bkeyspace\x12\x14\n" +
+	"\x05index\x18\x02 \x01(\tR\x05index\x12\x19\n" +
+	"\x05value\x18\x03 \x01(\tH\x00R\x05value\x88\x01\x01\x12\x14\n" +
+	"\x05start\x18\x04 \x01(\tR\x05start\x12\x10\n" +
+	"\x03end\x18\x05 \x01(\tR\x03end\x12\x14\n" +
+	"\x05limit\x18\x06 \x01(\x03R\x05limit\x12\x18\n" +
+	"\areverse\x18\a \x01(\bR\areverse\x12\x1b\n" +
+	"\tkeys_only\x18\b \x01(\bR\bkeysOnly\x12\x0e\n" +
+	"\x02at\x18\t \x01(\x04R\x02atB\b\n" +
+	"\x06_value\"p\n" +
 	"\fScanResponse\x12,\n" +
 	"\arecords\x18\x01 \x03(\v2\x12.rangekv.v1.RecordR\arecords\x12\x1a\n" +
-	"\brevision\x18\x02 \x01(\x04R\brevision\"\xb3\x01\n" +
+	"\brevision\x18\x02 \x01(\x04R\brevision\x12\x16\n" +
+	"\x06fanout\x18\x03 \x01(\rR\x06fanout\"\xb3\x01\n" +
 	"\n" +
 	"TxnRequest\x12\x1a\n" +
 	"\bkeyspace\x18\x01 \x01(\tR\bkeyspace\x12)\n" +
@@ -1549,13 +1706,14 @@ const file_rangekvv1_kv_proto_rawDesc = "" +
 	"\x04more\x18\x03 \x01(\bR\x04more\"T\n" +
 	"\rWatchResponse\x12)\n" +
 	"\x06events\x18\x01 \x03(\v2\x11.rangekv.v1.EventR\x06events\x12\x18\n" +
-	"\athrough\x18\x02 \x01(\x04R\athrough2\xa5\x03\n" +
+	"\athrough\x18\x02 \x01(\x04R\athrough2\xe4\x03\n" +
 	"\x02KV\x126\n" +
 	"\x03Get\x12\x16.rangekv.v1.GetRequest\x1a\x17.rangekv.v1.GetResponse\x126\n" +
 	"\x03Put\x12\x16.rangekv.v1.PutRequest\x1a\x17.rangekv.v1.PutResponse\x12?\n" +
 	"\x06Delete\x12\x19.rangekv.v1.DeleteRequest\x1a\x1a.rangekv.v1.DeleteResponse\x129\n" +
 	"\x04Incr\x12\x17.rangekv.v1.IncrRequest\x1a\x18.rangekv.v1.IncrResponse\x12;\n" +
-	"\x04Scan\x12\x17.rangekv.v1.ScanRequest\x1a\x18.rangekv.v1.ScanResponse0\x01\x126\n" +
+	"\x04Scan\x12\x17.rangekv.v1.ScanRequest\x1a\x18.rangekv.v1.ScanResponse0\x01\x12=\n" +
+	"\x05Query\x12\x18.rangekv.v1.QueryRequest\x1a\x18.rangekv.v1.ScanResponse0\x01\x126\n" +
 	"\x03Txn\x12\x16.rangekv.v1.TxnRequest\x1a\x17.rangekv.v1.TxnResponse\x12>\n" +
 	"\x05Watch\x12\x18.rangekv.v1.WatchRequest\x1a\x19.rangekv.v1.WatchResponse0\x01B*Z(github.com/rangekv/rangekv/rpc/rangekvv1b\x06proto3"
 
@@ -1571,7 +1729,7 @@ func file_rangekvv1_kv_proto_rawDescGZIP() []byte {
 	return file_rangekvv1_kv_proto_rawDescData
 }
 
-var file_rangekvv1_kv_proto_msgTypes = make([]protoimpl.MessageInfo, 20)
+var file_rangekvv1_kv_proto_msgTypes = make([]protoimpl.MessageInfo, 21)
 var file_rangekvv1_kv_proto_goTypes = []any{
 	(*Record)(nil),              // 0: rangekv.v1.Record
 	(*Condition)(nil),           // 1: rangekv.v1.Condition
@@ -1584,49 +1742,52 @@ var file_rangekvv1_kv_proto_goTypes = []any{
 	(*IncrRequest)(nil),         // 8: rangekv.v1.IncrRequest
 	(*IncrResponse)(nil),        // 9: rangekv.v1.IncrResponse
 	(*ScanRequest)(nil),         // 10: rangekv.v1.ScanRequest
-	(*ScanResponse)(nil),        // 11: rangekv.v1.ScanResponse
-	(*TxnRequest)(nil),          // 12: rangekv.v1.TxnRequest
-	(*Check)(nil),               // 13: rangekv.v1.Check
-	(*Operation)(nil),           // 14: rangekv.v1.Operation
-	(*DeleteSpan)(nil),          // 15: rangekv.v1.DeleteSpan
-	(*TxnResponse)(nil),         // 16: rangekv.v1.TxnResponse
-	(*WatchRequest)(nil),        // 17: rangekv.v1.WatchRequest
-	(*Event)(nil),               // 18: rangekv.v1.Event
-	(*WatchResponse)(nil),       // 19: rangekv.v1.WatchResponse
-	(*durationpb.Duration)(nil), // 20: google.protobuf.Duration
+	(*QueryRequest)(nil),        // 11: rangekv.v1.QueryRequest
+	(*ScanResponse)(nil),        // 12: rangekv.v1.ScanResponse
+	(*TxnRequest)(nil),          // 13: rangekv.v1.TxnRequest
+	(*Check)(nil),               // 14: rangekv.v1.Check
+	(*Operation)(nil),           // 15: rangekv.v1.Operation
+	(*DeleteSpan)(nil),          // 16: rangekv.v1.DeleteSpan
+	(*TxnResponse)(nil),         // 17: rangekv.v1.TxnResponse
+	(*WatchRequest)(nil),        // 18: rangekv.v1.WatchRequest
+	(*Event)(nil),               // 19: rangekv.v1.Event
+	(*WatchResponse)(nil),       // 20: rangekv.v1.WatchResponse
+	(*durationpb.Duration)(nil), // 21: google.protobuf.Duration
 }
 var file_rangekvv1_kv_proto_depIdxs = []int32{
 	1,  // 0: rangekv.v1.PutRequest.condition:type_name -> rangekv.v1.Condition
-	20, // 1: rangekv.v1.PutRequest.ttl:type_name -> google.protobuf.Duration
+	21, // 1: rangekv.v1.PutRequest.ttl:type_name -> google.protobuf.Duration
 	1,  // 2: rangekv.v1.DeleteRequest.condition:type_name -> rangekv.v1.Condition
 	0,  // 3: rangekv.v1.ScanResponse.records:type_name -> rangekv.v1.Record
-	13, // 4: rangekv.v1.TxnRequest.checks:type_name -> rangekv.v1.Check
-	14, // 5: rangekv.v1.TxnRequest.operations:type_name -> rangekv.v1.Operation
+	14, // 4: rangekv.v1.TxnRequest.checks:type_name -> rangekv.v1.Check
+	15, // 5: rangekv.v1.TxnRequest.operations:type_name -> rangekv.v1.Operation
 	1,  // 6: rangekv.v1.Check.condition:type_name -> rangekv.v1.Condition
 	2,  // 7: rangekv.v1.Operation.get:type_name -> rangekv.v1.GetRequest
 	4,  // 8: rangekv.v1.Operation.put:type_name -> rangekv.v1.PutRequest
 	6,  // 9: rangekv.v1.Operation.delete:type_name -> rangekv.v1.DeleteRequest
 	8,  // 10: rangekv.v1.Operation.incr:type_name -> rangekv.v1.IncrRequest
-	15, // 11: rangekv.v1.Operation.delete_span:type_name -> rangekv.v1.DeleteSpan
+	16, // 11: rangekv.v1.Operation.delete_span:type_name -> rangekv.v1.DeleteSpan
 	0,  // 12: rangekv.v1.TxnResponse.results:type_name -> rangekv.v1.Record
 	0,  // 13: rangekv.v1.Event.record:type_name -> rangekv.v1.Record
-	18, // 14: rangekv.v1.WatchResponse.events:type_name -> rangekv.v1.Event
+	19, // 14: rangekv.v1.WatchResponse.events:type_name -> rangekv.v1.Event
 	2,  // 15: rangekv.v1.KV.Get:input_type -> rangekv.v1.GetRequest
 	4,  // 16: rangekv.v1.KV.Put:input_type -> rangekv.v1.PutRequest
 	6,  // 17: rangekv.v1.KV.Delete:input_type -> rangekv.v1.DeleteRequest
 	8,  // 18: rangekv.v1.KV.Incr:input_type -> rangekv.v1.IncrRequest
 	10, // 19: rangekv.v1.KV.Scan:input_type -> rangekv.v1.ScanRequest
-	12, // 20: rangekv.v1.KV.Txn:input_type -> rangekv.v1.TxnRequest
-	17, // 21: rangekv.v1.KV.Watch:input_type -> rangekv.v1.WatchRequest
-	3,  // 22: rangekv.v1.KV.Get:output_type -> rangekv.v1.GetResponse
-	5,  // 23: rangekv.v1.KV.Put:output_type -> rangekv.v1.PutResponse
-	7,  // 24: rangekv.v1.KV.Delete:output_type -> rangekv.v1.DeleteResponse
-	9,  // 25: rangekv.v1.KV.Incr:output_type -> rangekv.v1.IncrResponse
-	11, // 26: rangekv.v1.KV.Scan:output_type -> rangekv.v1.ScanResponse
-	16, // 27: rangekv.v1.KV.Txn:output_type -> rangekv.v1.TxnResponse
-	19, // 28: rangekv.v1.KV.Watch:output_type -> rangekv.v1.WatchResponse
-	22, // [22:29] is the sub-list for method output_type
-	15, // [15:22] is the sub-list for method input_type
+	11, // 20: rangekv.v1.KV.Query:input_type -> rangekv.v1.QueryRequest
+	13, // 21: rangekv.v1.KV.Txn:input_type -> rangekv.v1.TxnRequest
+	18, // 22: rangekv.v1.KV.Watch:input_type -> rangekv.v1.WatchRequest
+	3,  // 23: rangekv.v1.KV.Get:output_type -> rangekv.v1.GetResponse
+	5,  // 24: rangekv.v1.KV.Put:output_type -> rangekv.v1.PutResponse
+	7,  // 25: rangekv.v1.KV.Delete:output_type -> rangekv.v1.DeleteResponse
+	9,  // 26: rangekv.v1.KV.Incr:output_type -> rangekv.v1.IncrResponse
+	12, // 27: rangekv.v1.KV.Scan:output_type -> rangekv.v1.ScanResponse
+	12, // 28: rangekv.v1.KV.Query:output_type -> rangekv.v1.ScanResponse
+	17, // 29: rangekv.v1.KV.Txn:output_type -> rangekv.v1.TxnResponse
+	20, // 30: rangekv.v1.KV.Watch:output_type -> rangekv.v1.WatchResponse
+	23, // [23:31] is the sub-list for method output_type
+	15, // [15:23] is the sub-list for method input_type
 	15, // [15:15] is the sub-list for extension type_name
 	15, // [15:15] is the sub-list for extension extendee
 	0,  // [0:15] is the sub-list for field type_name
@@ -1643,7 +1804,8 @@ func file_rangekvv1_kv_proto_init() {
 		(*Condition_Present)(nil),
 	}
 	file_rangekvv1_kv_proto_msgTypes[8].OneofWrappers = []any{}
-	file_rangekvv1_kv_proto_msgTypes[14].OneofWrappers = []any{
+	file_rangekvv1_kv_proto_msgTypes[11].OneofWrappers = []any{}
+	file_rangekvv1_kv_proto_msgTypes[15].OneofWrappers = []any{
 		(*Operation_Get)(nil),
 		(*Operation_Put)(nil),
 		(*Operation_Delete)(nil),
@@ -1656,7 +1818,7 @@ func file_rangekvv1_kv_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_rangekvv1_kv_proto_rawDesc), len(file_rangekvv1_kv_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   20,
+			NumMessages:   21,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

@@ -24,6 +24,7 @@ const (
 	KV_Delete_FullMethodName = "/rangekv.v1.KV/Delete"
 	KV_Incr_FullMethodName   = "/rangekv.v1.KV/Incr"
 	KV_Scan_FullMethodName   = "/rangekv.v1.KV/Scan"
+	KV_Query_FullMethodName  = "/rangekv.v1.KV/Query"
 	KV_Txn_FullMethodName    = "/rangekv.v1.KV/Txn"
 	KV_Watch_FullMethodName  = "/rangekv.v1.KV/Watch"
 )
@@ -60,6 +61,9 @@ type KVClient interface {
 	// Scan streams the records of a span in key order, all from one snapshot.
 	// The scan is whole only if the stream ends with OK.
 	Scan(ctx context.Context, in *ScanRequest, opts ...grpc.CallOption) (grpc.ServerStreamingClient[ScanResponse], error)
+	// Query streams the records that an index selects, as Scan does, in the order
+	// of the indexed field and then of keys.
+	Query(ctx context.Context, in *QueryRequest, opts ...grpc.CallOption) (grpc.ServerStreamingClient[ScanResponse], error)
 	// Txn checks conditions and then runs operations in order, all at one
 	// revision. If any fails, nothing changes, and the error names it.
 	Txn(ctx context.Context, in *TxnRequest, opts ...grpc.CallOption) (*TxnResponse, error)
@@ -135,6 +139,25 @@ func (c *kVClient) Scan(ctx context.Context, in *ScanRequest, opts ...grpc.CallO
 // This type alias is provided for backwards compatibility with existing code that references the prior non-generic stream type by name.
 type KV_ScanClient = grpc.ServerStreamingClient[ScanResponse]
 
+func (c *kVClient) Query(ctx context.Context, in *QueryRequest, opts ...grpc.CallOption) (grpc.ServerStreamingClient[ScanResponse], error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	stream, err := c.cc.NewStream(ctx, &KV_ServiceDesc.Streams[1], KV_Query_FullMethodName, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	x := &grpc.GenericClientStream[QueryRequest, ScanResponse]{ClientStream: stream}
+	if err := x.ClientStream.SendMsg(in); err != nil {
+		return nil, err
+	}
+	if err := x.ClientStream.CloseSend(); err != nil {
+		return nil, err
+	}
+	return x, nil
+}
+
+// This type alias is provided for backwards compatibility with existing code that references the prior non-generic stream type by name.
+type KV_QueryClient = grpc.ServerStreamingClient[ScanResponse]
+
 func (c *kVClient) Txn(ctx context.Context, in *TxnRequest, opts ...grpc.CallOption) (*TxnResponse, error) {
 	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
 	out := new(TxnResponse)
@@ -147,7 +170,7 @@ func (c *kVClient) Txn(ctx context.Context, in *TxnRequest, opts ...grpc.CallOpt
 
 func (c *kVClient) Watch(ctx context.Context, in *WatchRequest, opts ...grpc.CallOption) (grpc.ServerStreamingClient[WatchResponse], error) {
 	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
-	stream, err := c.cc.NewStream(ctx, &KV_ServiceDesc.Streams[1], KV_Watch_FullMethodName, cOpts...)
+	stream, err := c.cc.NewStream(ctx, &KV_ServiceDesc.Streams[2], KV_Watch_FullMethodName, cOpts...)
 	if err != nil {
 		return nil, err
 	}
@@ -196,6 +219,9 @@ type KVServer interface {
 	// Scan streams the records of a span in key order, all from one snapshot.
 	// The scan is whole only if the stream ends with OK.
 	Scan(*ScanRequest, grpc.ServerStreamingServer[ScanResponse]) error
+	// Query streams the records that an index selects, as Scan does, in the order
+	// of the indexed field and then of keys.
+	Query(*QueryRequest, grpc.ServerStreamingServer[ScanResponse]) error
 	// Txn checks conditions and then runs operations in order, all at one
 	// revision. If any fails, nothing changes, and the error names it.
 	Txn(context.Context, *TxnRequest) (*TxnResponse, error)
@@ -226,6 +252,9 @@ func (UnimplementedKVServer) Incr(context.Context, *IncrRequest) (*IncrResponse,
 }
 func (UnimplementedKVServer) Scan(*ScanRequest, grpc.ServerStreamingServer[ScanResponse]) error {
 	return status.Error(codes.Unimplemented, "method Scan not implemented")
+}
+func (UnimplementedKVServer) Query(*QueryRequest, grpc.ServerStreamingServer[ScanResponse]) error {
+	return status.Error(codes.Unimplemented, "method Query not implemented")
 }
 func (UnimplementedKVServer) Txn(context.Context, *TxnRequest) (*TxnResponse, error) {
 	return nil, status.Error(codes.Unimplemented, "method Txn not implemented")
@@ -337,6 +366,17 @@ func _KV_Scan_Handler(srv interface{}, stream grpc.ServerStream) error {
 // This type alias is provided for backwards compatibility with existing code that references the prior non-generic stream type by name.
 type KV_ScanServer = grpc.ServerStreamingServer[ScanResponse]
 
+func _KV_Query_Handler(srv interface{}, stream grpc.ServerStream) error {
+	m := new(QueryRequest)
+	if err := stream.RecvMsg(m); err != nil {
+		return err
+	}
+	return srv.(KVServer).Query(m, &grpc.GenericServerStream[QueryRequest, ScanResponse]{ServerStream: stream})
+}
+
+// This type alias is provided for backwards compatibility with existing code that references the prior non-generic stream type by name.
+type KV_QueryServer = grpc.ServerStreamingServer[ScanResponse]
+
 func _KV_Txn_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
 	in := new(TxnRequest)
 	if err := dec(in); err != nil {
@@ -398,6 +438,11 @@ var KV_ServiceDesc = grpc.ServiceDesc{
 		{
 			StreamName:    "Scan",
 			Handler:       _KV_Scan_Handler,
+			ServerStreams: true,
+		},
+		{
+			StreamName:    "Query",
+			Handler:       _KV_Query_Handler,
 			ServerStreams: true,
 		},
 		{

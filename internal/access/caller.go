@@ -1,0 +1,112 @@
+package access
+
+import (
+	"cmp"
+	"time"
+
+	"github.com/rangekv/rangekv/internal/route"
+	"github.com/rangekv/rangekv/kv"
+)
+
+// Driver carries one caller's requests through a router. A request that it gives
+// up on, as it does all once the caller has gone, has a reply that says so.
+type Driver interface {
+	Do(kv.Request) kv.Reply
+	// Begin is Do, but waits only when the result is called, as it must be once.
+	// If the reply is not wanted then, it gives the request up.
+	Begin(kv.Request) func(wanted bool) kv.Reply
+	// Ask sends a round of a route.Procedure.
+	Ask([]kv.Request) []kv.Reply
+	// Later drives a procedure in the background.
+	Later(route.Procedure)
+	// Repeat drives a new procedure in the background after each period, at most some times, until stop.
+	Repeat(period time.Duration, times int, next func() route.Procedure) (stop func())
+	// Pin keeps a recent revision readable until release.
+	Pin(kv.Revision) (release func())
+	// Pause waits, and reports whether the caller is still there.
+	Pause(time.Duration) bool
+
+	// Catalog, Learn and RangeEnd are the router's.
+	Catalog() *kv.Catalog
+	Learn(*kv.Catalog)
+	RangeEnd(key string) string
+	NewID() kv.TxnID
+	Counters() *Counters
+}
+
+// Caller does users' operations. They name keyspaces, of which "" is the default one.
+type Caller struct{ Driver }
+
+// Perform drives a procedure until it has no more to ask.
+func (c Caller) Perform(p route.Procedure) {
+	for round := p.Next(); len(round) > 0; round = p.Next() {
+		p.Accept(c.Ask(round))
+	}
+}
+
+// Now returns a revision above that of every write that finished before the call.
+func (c Caller) Now() (kv.Revision, error) {
+	reply := c.Do(kv.Request{Op: kv.OpNow})
+	return reply.Revision, reply.Err()
+}
+
+// Refresh returns the present catalog.
+func (c Caller) Refresh() (*kv.Catalog, error) {
+	reply := c.Do(kv.Request{Op: kv.OpOverview})
+	if reply.Code != kv.OK {
+		return nil, reply.Err()
+	}
+	overview, err := kv.ParseJSON[kv.Overview](reply.Value)
+	if err == nil {
+		c.Learn(&overview.Catalog)
+	}
+	return &overview.Catalog, err
+}
+
+// Keyspace returns a keyspace as it was last seen.
+func (c Caller) Keyspace(name string) (*kv.Keyspace, error) {
+	name = cmp.Or(name, kv.DefaultKeyspaceName)
+	if catalog := c.Catalog(); catalog != nil {
+		if keyspace, err := catalog.KeyspaceNamed(name); err == nil {
+			return keyspace, nil
+		}
+	} else if name == kv.DefaultKeyspaceName {
+		return kv.Default, nil
+	}
+	return c.freshKeyspace(name)
+}
+
+func (c Caller) freshKeyspace(name string) (*kv.Keyspace, error) {
+	catalog, err := c.Refresh()
+	if err != nil {
+		return nil, err
+	}
+	return catalog.KeyspaceNamed(cmp.Or(name, kv.DefaultKeyspaceName))
+}
+
+// keyspaceOf returns the keyspace of a stored key as it was last seen, or nil.
+func (c Caller) keyspaceOf(key string) *kv.Keyspace {
+	if catalog := c.Catalog(); catalog != nil {
+		return catalog.Keyspace(kv.KeyspaceOf(key))
+	}
+	return nil
+}
+
+// outdated reports whether a failure with no effect may have come of the catalog
+// that was used, and there is now a newer one to try again with.
+func (c Caller) outdated(used *kv.Catalog, err error) bool {
+	if code := kv.CodeOf(err); code != kv.NoKeyspace && code != kv.TooWide && code != kv.NoIndex {
+		return false
+	}
+	fresh, failure := c.Refresh()
+	return failure == nil && (used == nil || fresh.Version > used.Version)
+}
+
+// fanout returns how many partitions a region touches, unless that is over the keyspace's budget.
+func (c Caller) fanout(keyspace *kv.Keyspace, region kv.Region) (int, error) {
+	if region.Sieve == nil {
+		return 1, nil
+	}
+	partitions := c.Catalog().Fanout(keyspace, region)
+	return partitions, keyspace.CheckFanout(partitions, true)
+}

@@ -1,0 +1,158 @@
+package access
+
+import (
+	"iter"
+
+	"github.com/rangekv/rangekv/internal/route"
+	"github.com/rangekv/rangekv/kv"
+)
+
+// Page is part of a scan.
+type Page struct {
+	Rows kv.Rows
+	// Revision is the snapshot's. It is zero only if the scan was neither
+	// Stamped nor given one, and fitted one page.
+	Revision kv.Revision
+	// Fanout is how many partitions the scan touches.
+	Fanout int
+}
+
+// Listing is a scan as a user asks for it.
+type Listing struct {
+	Keyspace string
+	Keys     kv.Selection
+	// After, unless empty, is the key of a row to go on from.
+	After string
+	// Scan needs no Region.
+	route.Scan
+}
+
+// Scan yields the pages of one snapshot, and ends after the first error. Pages may
+// be empty, and belong to the caller. There is at least one.
+// However slowly the caller takes them, the snapshot stays readable.
+func (c Caller) Scan(l Listing) iter.Seq2[Page, error] {
+	if l.After != "" {
+		l.Keys = l.Keys.After(l.After, l.Prefix, l.Delimiter, l.Reverse)
+	}
+	return func(yield func(Page, error) bool) {
+		for begun := false; ; {
+			used := c.Catalog()
+			err := c.list(&l, func(page Page) bool {
+				begun = true
+				return yield(page, nil)
+			})
+			if err == nil {
+				return
+			} else if begun || !c.outdated(used, err) {
+				yield(Page{}, err)
+				return
+			}
+		}
+	}
+}
+
+func (c Caller) list(l *Listing, yield func(Page) bool) error {
+	keyspace, err := c.Keyspace(l.Keyspace)
+	if err != nil {
+		return err
+	}
+	if l.Region, err = l.Keys.Within(keyspace); err != nil {
+		return err
+	}
+	fanout, err := c.fanout(keyspace, l.Region)
+	if err != nil {
+		return err
+	}
+	return c.scan(l.Scan, fanout, yield)
+}
+
+// scan passes pages to yield until that returns false.
+func (c Caller) scan(scan route.Scan, fanout int, yield func(Page) bool) error {
+	if err := scan.Check(); err != nil {
+		return err
+	}
+	var failure error
+	emit := func(rows kv.Rows, stripes uint8, at kv.Revision) bool {
+		if stripes > 0 {
+			rows, failure = c.wholeRows(kv.KeyspaceOf(scan.Start), rows, at)
+		}
+		return failure == nil && yield(Page{Rows: rows, Revision: at, Fanout: fanout})
+	}
+	var err error
+	if scan.Sieve == nil {
+		err = c.walk(scan, emit)
+	} else {
+		err = c.gather(scan, fanout, emit)
+	}
+	if failure != nil {
+		return failure
+	}
+	return err
+}
+
+func (c Caller) walk(scan route.Scan, emit func(kv.Rows, uint8, kv.Revision) bool) error {
+	walker, pinned := route.NewWalker(scan), false
+	if _, more := walker.Next(); !more {
+		emit(nil, 0, scan.At)
+	}
+	// The next page is fetched while the caller takes this one.
+	var ahead func(wanted bool) kv.Reply
+	defer func() {
+		if ahead != nil {
+			ahead(false)
+		}
+	}()
+	for request, more := walker.Next(); more; {
+		var reply kv.Reply
+		if await := ahead; await != nil {
+			ahead, reply = nil, await(true)
+		} else {
+			reply = c.Do(request)
+		}
+		if reply.Code != kv.OK {
+			return reply.Err()
+		}
+		rows, at, ofRows := walker.Accept(&reply), walker.Revision(), request.Op == kv.OpScan
+		if request, more = walker.Next(); more {
+			if at != 0 && !pinned {
+				pinned = true
+				defer c.Pin(at)()
+			}
+			ahead = c.Begin(request)
+		}
+		if (!more || ofRows && at != 0) && !emit(rows, reply.Stripes, at) {
+			break
+		}
+	}
+	return nil
+}
+
+func (c Caller) gather(scan route.Scan, fanout int, emit func(kv.Rows, uint8, kv.Revision) bool) (err error) {
+	if scan.At == 0 {
+		if scan.At, err = c.Now(); err != nil {
+			return err
+		}
+	}
+	defer c.Pin(scan.At)()
+	for g := route.NewGather(scan, c.RangeEnd, fanout); ; {
+		if c.Perform(g); g.Err != nil {
+			return g.Err
+		}
+		if rows, stripes := g.Take(); !emit(rows, stripes, scan.At) || g.Done() {
+			return nil
+		}
+	}
+}
+
+// wholeRows returns a page with the stripes of its counters added.
+func (c Caller) wholeRows(keyspace kv.KeyspaceID, page kv.Rows, at kv.Revision) (whole kv.Rows, err error) {
+	for row := range page.All() {
+		if row.Stripes > 0 {
+			if err := c.addStripes(keyspace, &row, at); err != nil {
+				return nil, err
+			}
+		}
+		whole = whole.Add(row)
+	}
+	return whole, nil
+}
