@@ -90,6 +90,9 @@ func (p *planner) uneven(n *node) bool {
 // byteMove returns a move of one of the range's replicas that evens bytes out, or nils.
 func (p *planner) byteMove(r *Range, how fit) (from, to *node) {
 	size, limit := p.size(r), perDomain(len(r.Replicas))
+	if size == 0 {
+		return nil, nil
+	}
 	for _, replica := range r.Replicas {
 		n := p.byID[replica.Node]
 		if !n.up() {
@@ -103,7 +106,7 @@ func (p *planner) byteMove(r *Range, how fit) (from, to *node) {
 		worth := func(o *node) bool {
 			excess, lack := n.bytes-n.share, o.share-o.bytes
 			return lack > 0 && excess+lack >= worthMoving*size && (how == loosely || min(excess, lack) >= size) &&
-				(p.uneven(n) || p.uneven(o)) && p.accepts(r, n, o, limit)
+				(p.uneven(n) || p.uneven(o)) && p.accepts(r, n, o, limit) && p.welcomes(r, n, o)
 		}
 		top := p.emptiest[:min(candidates, len(p.emptiest))]
 		if i := slices.IndexFunc(top, worth); i >= 0 {

@@ -1,6 +1,7 @@
 package rebalance
 
 import (
+	"math"
 	"slices"
 	"time"
 
@@ -46,6 +47,7 @@ func Foresee(view View) Forecast {
 			r.Leader = voters[slices.IndexFunc(voters, up)]
 		}
 	}
+	view.Layouts = layOut(&view, math.MaxInt)
 	sent, received := map[kv.NodeID]int64{}, map[kv.NodeID]int64{}
 	for {
 		plan := Next(view)
@@ -70,9 +72,9 @@ func Foresee(view View) Forecast {
 }
 
 // Take changes the view as the steps of one plan would change the cluster. Where
-// a split would fall is not known, so after one the loads count as unmeasured.
+// a split for load would fall is not known, so after one the loads count as unmeasured.
 func (v *View) Take(steps []Step) {
-	merged := false
+	merged, children := false, map[int]Range{}
 	for _, step := range steps {
 		switch r := &v.Ranges[step.Index]; step.Kind {
 		case MoveReplica:
@@ -80,7 +82,11 @@ func (v *View) Take(steps []Step) {
 		case MoveLeader:
 			r.Leader = step.To
 		case Split:
-			v.Steady = false
+			if step.Required {
+				children[step.Index] = r.splitAt(step.Key)
+			} else {
+				v.Steady = false
+			}
 		case Merge:
 			right, desc := &v.Ranges[step.Index+1], *r.Descriptor
 			desc.Span.End, desc.Epoch = right.Span.End, max(desc.Epoch, right.Epoch)+1
@@ -88,9 +94,55 @@ func (v *View) Take(steps []Step) {
 			right.Descriptor, merged = nil, true
 		}
 	}
+	if len(children) > 0 {
+		v.adopt(children)
+	}
 	if merged {
 		v.Ranges = slices.DeleteFunc(v.Ranges, func(r Range) bool { return r.Descriptor == nil })
 	}
+}
+
+// adopt lists each child after the range at its index, under an ID that no range has.
+func (v *View) adopt(children map[int]Range) {
+	var last kv.RangeID
+	for _, r := range v.Ranges {
+		if r.Descriptor != nil {
+			last = max(last, r.ID)
+		}
+	}
+	ranges := make([]Range, 0, len(v.Ranges)+len(children))
+	for i, r := range v.Ranges {
+		ranges = append(ranges, r)
+		if child, ok := children[i]; ok {
+			last++
+			child.ID, ranges = last, append(ranges, child)
+		}
+	}
+	v.Ranges = ranges
+}
+
+// splitAt ends the range at a key, and returns the rest. Hashed keys divide as
+// the tokens do. Of others nothing is known, and each side is given half.
+func (r *Range) splitAt(key string) (child Range) {
+	share := 0.5
+	if id := kv.KeyspaceOf(key); id.Class().Partitioned() {
+		start, end := tokenOf(id, r.Span.Start), tokenOf(id, r.Span.End)
+		share = (end - tokenOf(id, key)) / (end - start)
+	}
+	left, right := *r.Descriptor, *r.Descriptor
+	left.Span.End, right.Span.Start, right.Manual = key, key, false
+	left.Epoch, right.Epoch = r.Epoch+1, r.Epoch+1
+	child = Range{Descriptor: &right, Leader: r.Leader, Bytes: int64(float64(r.Bytes) * share), Load: r.Load.Times(share), Held: r.Held}
+	r.Descriptor, r.Bytes, r.Load, r.Cold = &left, r.Bytes-child.Bytes, r.Load.Times(1-share), false
+	return child
+}
+
+// tokenOf returns how far round a ring a bound lies. One inside a token counts as halfway through it.
+func tokenOf(id kv.KeyspaceID, bound string) float64 {
+	if kv.KeyspaceOf(bound) != id {
+		return kv.MaxPartitions
+	}
+	return float64(kv.PartitionOf(bound)) + float64(count(kv.UserKey(bound) != ""))/2
 }
 
 func (r *Range) makeMove(move kv.Move) {

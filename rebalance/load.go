@@ -48,14 +48,33 @@ func (p *planner) awaitsRelief(r *Range, fair float64) bool {
 
 // fairShare returns the work that each node would have if it were spread evenly.
 func (p *planner) fairShare() float64 {
-	total, nodes := 0.0, 0
-	for i := range p.Ranges {
-		total += p.Ranges[i].Load.Work
-	}
+	nodes := 0
 	for _, n := range p.nodes {
 		nodes += count(n.leads())
 	}
-	return total / float64(max(nodes, 1))
+	return p.totalLoad().Work / float64(max(nodes, 1))
+}
+
+func (p *planner) totalLoad() (total kv.Load) {
+	for i := range p.Ranges {
+		total = total.Plus(p.Ranges[i].Load)
+	}
+	return total
+}
+
+// small reports whether so few ranges count that their leaders may gather. Hashed
+// and hidden ones are many from the start, and count only by their load.
+func (p *planner) small() bool {
+	var hashed kv.Load
+	ranges := 0
+	for i := 0; i < len(p.Ranges) && ranges <= smallCluster; i++ {
+		if r := &p.Ranges[i]; p.plotOf(r).hashed() {
+			hashed = hashed.Plus(r.Load)
+		} else {
+			ranges += count(kv.KeyspaceOf(r.Span.Start).Class() == kv.Ordered || p.matters(r))
+		}
+	}
+	return ranges <= smallCluster && !p.busy(hashed)
 }
 
 // leads reports whether the node may be given leaderships.
@@ -94,7 +113,7 @@ func (p *planner) markHot() {
 // will do: by moving leaders, else their replicas, else by splitting. So a
 // cluster that is idle, or evenly loaded, is never shredded.
 func (p *planner) spreadLoad() {
-	if p.Calm && len(p.Ranges) <= smallCluster {
+	if p.Calm && p.small() {
 		p.gather("the cluster is lightly loaded")
 		return
 	}
@@ -132,13 +151,10 @@ func (p *planner) spreadLoad() {
 // node much, and has each sync and send its own small batches.
 func (p *planner) gatheredLoad() float64 {
 	nodes := len(p.nodes)
-	if len(p.Ranges) > smallCluster || int64(nodes) > p.Settings.Replicas || len(p.plan.Hot) > 0 {
+	if int64(nodes) > p.Settings.Replicas || len(p.plan.Hot) > 0 || !p.small() {
 		return math.Inf(1)
 	}
-	var total kv.Load
-	for i := range p.Ranges {
-		total = total.Plus(p.Ranges[i].Load)
-	}
+	total := p.totalLoad()
 	if !p.busy(total) {
 		return math.Inf(1)
 	}
@@ -151,7 +167,8 @@ func (p *planner) gather(why string) {
 	oracle := p.node(p.Oracle)
 	for i := range p.Ranges {
 		r := &p.Ranges[i]
-		if !p.stepped[i] && !r.Held && r.Leader != 0 && r.Leader != p.Oracle && oracle != nil && oracle.leads() && r.VotesOn(p.Oracle) {
+		if !p.stepped[i] && !r.Held && r.Leader != 0 && r.Leader != p.Oracle && oracle != nil && oracle.leads() && r.VotesOn(p.Oracle) &&
+			!p.plotOf(r).hashed() && p.mayLead(r, p.Oracle) {
 			p.moveLeader(i, oracle, "%s, and node %d has the oracle", why, p.Oracle)
 		}
 	}
@@ -239,7 +256,8 @@ func (p *planner) shedLeaders(n *node, led []int, fair float64, reason string, a
 func (p *planner) coolestFollower(r *Range) (best *node) {
 	for _, replica := range r.Replicas {
 		n := p.byID[replica.Node]
-		if n.ID != r.Leader && replica.Role == kv.Voter && n.leads() && n.takesLoad() && (best == nil || n.load.Work < best.load.Work) {
+		if n.ID != r.Leader && replica.Role == kv.Voter && n.leads() && n.takesLoad() && p.mayLead(r, n.ID) &&
+			(best == nil || n.load.Work < best.load.Work) {
 			best = n
 		}
 	}
@@ -248,16 +266,17 @@ func (p *planner) coolestFollower(r *Range) (best *node) {
 
 // coolest returns the least loaded node that could take the leader's replica, or nil.
 func (p *planner) coolest(r *Range, leader *node) *node {
-	if !p.canSend(r) {
+	if !p.canSend(r) || p.plotOf(r).hashed() {
 		return nil
 	}
+	eligible := func(n *node) bool { return n.takesLoad() && p.welcomes(r, leader, n) }
 	best := p.best(r, leader, perDomain(len(r.Replicas)), func(n *node) float64 {
-		if !n.takesLoad() {
+		if !eligible(n) {
 			return math.Inf(1)
 		}
 		return n.load.Work
 	})
-	if best == nil || !best.takesLoad() {
+	if best == nil || !eligible(best) {
 		return nil
 	}
 	return best

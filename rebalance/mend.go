@@ -42,7 +42,7 @@ func (p *planner) wanted(r *Range) int {
 
 // diagnose returns a range's worst fault, and the replica that is most to blame.
 func (p *planner) diagnose(r *Range) (worst fault, blamed *node) {
-	worst, wanted := sound, p.wanted(r)
+	worst, wanted, pl := sound, p.wanted(r), p.plotOf(r)
 	for _, replica := range r.Replicas {
 		n, f := p.byID[replica.Node], sound
 		switch {
@@ -53,7 +53,7 @@ func (p *planner) diagnose(r *Range) (worst fault, blamed *node) {
 		case !n.staying():
 			f = draining
 		}
-		if blamed == nil || f < worst || f == worst && ratherLose(n, blamed) {
+		if blamed == nil || f < worst || f == worst && ratherLose(n, blamed, pl) {
 			worst, blamed = f, n
 		}
 	}
@@ -67,8 +67,11 @@ func (p *planner) diagnose(r *Range) (worst fault, blamed *node) {
 	return worst, blamed
 }
 
-func ratherLose(a, b *node) bool {
+func ratherLose(a, b *node, pl *plot) bool {
 	if keepA, keepB := a.staying() && a.up(), b.staying() && b.up(); keepA != keepB {
+		return keepB
+	}
+	if keepA, keepB := pl.wants(a.ID), pl.wants(b.ID); keepA != keepB {
 		return keepB
 	}
 	return a.fill() > b.fill()
@@ -136,9 +139,13 @@ func (p *planner) mendRange(i int) {
 	case able == 0:
 		p.unmet(r, f, from, fmt.Sprint("no node in another ", p.Settings.Survive, " is live and has room"))
 	case acts && open > 0 && p.canSend(r):
-		if to := p.best(r, from, limit, func(n *node) float64 { return (n.bytes + p.size(r)) / n.share }); to != nil {
+		to, later := p.preferred(r, from, limit)
+		if size := p.size(r); to == nil && !later {
+			to = p.best(r, from, limit, func(n *node) float64 { return (n.bytes + size) / n.share })
+		}
+		if to != nil {
 			p.move(i, from, to, "%s", p.describe(r, f, from))
-		} else if open == able {
+		} else if open == able && !later {
 			p.unmet(r, f, from, "it is too large for the room that other nodes have")
 		}
 	}
@@ -169,7 +176,16 @@ func (p *planner) describe(r *Range, f fault, blamed *node) string {
 }
 
 func (p *planner) unmet(r *Range, f fault, blamed *node, obstacle string) {
+	p.report(r, "%s, and %s", p.describe(r, f, blamed), obstacle)
+}
+
+// report lists a range as unmet, unless it is listed already.
+func (p *planner) report(r *Range, reason string, args ...any) {
+	if p.reported[r] {
+		return
+	}
+	p.reported[r] = true
 	if p.plan.UnmetCount++; len(p.plan.Unmet) < maxUnmet {
-		p.plan.Unmet = append(p.plan.Unmet, kv.Unmet{Range: r.ID, Reason: p.describe(r, f, blamed) + ", and " + obstacle})
+		p.plan.Unmet = append(p.plan.Unmet, kv.Unmet{Range: r.ID, Reason: fmt.Sprintf(reason, args...)})
 	}
 }

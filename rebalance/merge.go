@@ -27,7 +27,7 @@ func (p *planner) merge() {
 			limit = p.Settings.RangeMaxBytes / 20 * 19
 		}
 		if !right.Cold || !left.Cold && !right.Span.Single() || right.Manual || left.Held || right.Held || left.Bytes+right.Bytes > limit ||
-			kv.KeyspaceOf(left.Span.Start) != kv.KeyspaceOf(right.Span.Start) {
+			kv.KeyspaceOf(left.Span.Start) != kv.KeyspaceOf(right.Span.Start) || p.plotOf(left) != p.plotOf(right) {
 			continue
 		}
 		if !p.stepped[i-1] && !p.stepped[i] && planned < maxMerges && p.allUp(left) && p.allUp(right) {
@@ -57,7 +57,8 @@ func (p *planner) mergePair(i int) {
 	}
 	r := &p.Ranges[mover]
 	for _, move := range Colocate(r.Descriptor, anchor.Descriptor) {
-		if from, to := p.byID[move.From], p.byID[move.To]; p.canSend(r) && p.accepts(r, from, to, perDomain(len(r.Replicas))) {
+		if from, to := p.byID[move.From], p.byID[move.To]; p.canSend(r) && p.accepts(r, from, to, perDomain(len(r.Replicas))) &&
+			p.welcomes(r, from, to) {
 			p.move(mover, from, to, "it is to merge with range %d", anchor.ID)
 			return
 		}

@@ -29,6 +29,11 @@ type planner struct {
 	typical float64
 	// emptiest are the open nodes below their share of bytes, lowest first.
 	emptiest []*node
+	// near are the plots from the last that was looked up.
+	near []plot
+	// searches counts the times that a rule's nodes were looked through in vain.
+	searches map[*rule]int
+	reported map[*Range]bool
 }
 
 // node is a node, with what it will hold once the steps under way are done.
@@ -44,6 +49,8 @@ type node struct {
 	able, open      bool
 	// hot is set if it leads the range of a hot key.
 	hot bool
+	// handed counts the leaderships that schemes and placements have given it in this pass.
+	handed int
 }
 
 type domain struct {
@@ -66,8 +73,8 @@ func (n *node) up() bool { return n.State == kv.Live || n.State == kv.Stopping }
 func (n *node) fill() float64 { return n.bytes / n.share }
 
 func newPlanner(view *View) *planner {
-	p := &planner{View: view, stepped: make([]bool, len(view.Ranges))}
-	p.plan.planner = p
+	p := &planner{View: view, stepped: make([]bool, len(view.Ranges)), searches: map[*rule]int{}, reported: map[*Range]bool{}}
+	p.plan.planner, p.plan.Layouts = p, layOut(view, layoutBudget)
 	p.byID = make([]*node, view.Nodes[len(view.Nodes)-1].ID+1)
 	domains := map[string]*domain{}
 	for i := range view.Nodes {
@@ -84,12 +91,13 @@ func newPlanner(view *View) *planner {
 			n.domain.weight += n.Weight
 		}
 	}
-	total := 0.0
+	total, weighed := 0.0, 0
 	for i := range view.Ranges {
 		total += p.count(i)
+		weighed += count(p.size(&view.Ranges[i]) > 0)
 	}
 	p.divide(total)
-	p.typical = total / float64(max(len(view.Ranges), 1)) / float64(view.Settings.Replicas)
+	p.typical = total / float64(max(weighed, 1)) / float64(view.Settings.Replicas)
 	for _, n := range p.nodes {
 		if n.able = n.staying() && n.State == kv.Live && n.Disk.Fits(n.arriving); n.able {
 			p.able, n.domain.able = p.able+1, n.domain.able+1
@@ -116,7 +124,13 @@ func (p *planner) known(desc *kv.Descriptor) bool {
 }
 
 // size is what a range weighs. An empty one is not free, so counts even out too.
-func (p *planner) size(r *Range) float64 { return float64(max(r.Bytes, p.Settings.RangeMaxBytes/256)) }
+// A hashed one weighs nothing: its scheme spreads it, and no other makes way for it.
+func (p *planner) size(r *Range) float64 {
+	if p.plotOf(r).hashed() {
+		return 0
+	}
+	return float64(max(r.Bytes, p.Settings.RangeMaxBytes/256))
+}
 
 // count adds a range to its nodes, and returns the bytes of all its replicas.
 func (p *planner) count(i int) (bytes float64) {
@@ -125,10 +139,11 @@ func (p *planner) count(i int) (bytes float64) {
 		p.stepped[i] = true
 		return 0
 	}
+	size := p.size(r)
 	for _, replica := range r.Replicas {
 		if replica.Role == kv.Voter {
-			p.byID[replica.Node].bytes += p.size(r)
-			bytes += p.size(r)
+			p.byID[replica.Node].bytes += size
+			bytes += size
 		}
 	}
 	if p.stepped[i] = r.Changing; r.Changing {
@@ -205,8 +220,13 @@ func (p *planner) inDomain(r *Range, d *domain, without *node) (count int) {
 // accepts reports whether a node can take a replica now, in place of from,
 // with at most limit of them in its domain.
 func (p *planner) accepts(r *Range, from, to *node, limit int) bool {
+	return to.open && p.suits(r, from, to, limit)
+}
+
+// suits is accepts, however busy the node is.
+func (p *planner) suits(r *Range, from, to *node, limit int) bool {
 	_, holds := r.ReplicaOn(to.ID)
-	return to.open && !holds && p.inDomain(r, to.domain, from) < limit && to.Disk.Fits(to.arriving+r.Bytes)
+	return !holds && p.inDomain(r, to.domain, from) < limit && to.Disk.Fits(to.arriving+r.Bytes)
 }
 
 // takers counts the nodes that could take a replica, and those that can now,

@@ -18,7 +18,7 @@ func viewOf(loads ...float64) View {
 		view.Nodes = append(view.Nodes, Node{Node: kv.Node{ID: id + 1, Weight: 1}, State: kv.Live})
 	}
 	for i, load := range loads {
-		desc := &kv.Descriptor{ID: kv.RangeID(i), Replicas: []kv.Replica{{Node: 1}, {Node: 2}, {Node: 3}}}
+		desc := &kv.Descriptor{ID: kv.RangeID(i), Span: kv.DefaultKeyspace.Span("", ""), Replicas: []kv.Replica{{Node: 1}, {Node: 2}, {Node: 3}}}
 		view.Ranges = append(view.Ranges, Range{Descriptor: desc, Leader: 1, Load: kv.Load{Reads: load, Work: load}})
 	}
 	return view

@@ -12,6 +12,10 @@ type View struct {
 	Oracle kv.NodeID `json:"oracle"`
 	// Keyspaces give their ranges boundaries and nodes to prefer. A range whose keyspace is not listed has neither.
 	Keyspaces []kv.Keyspace `json:"keyspaces,omitempty"`
+	// Layouts, which may be nil, are those of an earlier plan. They only save work.
+	Layouts *Layouts `json:"-"`
+	// LastNode is the highest ID that a node has had, removed ones included.
+	LastNode kv.NodeID `json:"last_node,omitempty"`
 	// Steady is set unless the whole load has just risen or fallen. Nodes report
 	// at different times, so their loads cannot be compared then.
 	Steady bool `json:"steady"`
@@ -73,6 +77,8 @@ type Step struct {
 	kv.Order
 	// Key is a split's boundary, unless the order has a Share.
 	Key string
+	// Required is set if the keyspace's scheme or placements call for that boundary.
+	Required bool
 	// Bytes is what the step copies.
 	Bytes int64
 }
@@ -87,6 +93,8 @@ type Plan struct {
 	Short []int
 	// Hot are the ranges of one hot key each, whose gets are to spread over their replicas.
 	Hot []kv.RangeID
+	// Layouts are for the next view.
+	Layouts *Layouts
 
 	planner *planner
 }
@@ -95,14 +103,16 @@ type Plan struct {
 const maxUnmet = 100
 
 // Next plans, in this order: to restore lost replicas; to meet the rule on
-// failure domains; to drain nodes that are leaving or filling up; to spread
-// load; to merge small, cold neighbours; and to spread bytes.
+// failure domains; to drain nodes that are leaving or filling up; to meet
+// schemes and placements; to spread load; to merge small, cold neighbours; and to spread bytes.
 func Next(view View) *Plan {
 	p := newPlanner(&view)
 	p.mend()
+	p.prefer()
 	p.markHot()
 	if !view.Settings.RebalancePaused {
 		p.spreadLoad()
+		p.returnLeaders()
 		p.merge()
 		p.spreadBytes()
 	}
@@ -117,6 +127,9 @@ func (plan *Plan) PlaceChild(parent *kv.Descriptor, bytes int64) kv.Move {
 		return kv.Move{}
 	}
 	child := &Range{Descriptor: parent, Bytes: bytes}
+	if pl := p.plotOf(child); pl != nil && parent.Span.End > pl.span.End {
+		return kv.Move{}
+	}
 	from, to := p.byteMove(child, loosely)
 	if to == nil {
 		return kv.Move{}
