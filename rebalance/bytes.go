@@ -70,7 +70,7 @@ func (p *planner) sweepBytes(how fit) {
 	fair := p.fairShare()
 	for i := 0; i < len(p.Ranges) && len(p.emptiest) > 0 && !even; i++ {
 		r := &p.Ranges[i]
-		if p.stepped[i] || r.Held || !p.canSend(r) || p.awaitsRelief(r, fair) {
+		if p.stepped[i] || p.plots[i].hashed() || r.Held || !p.canSend(r) || p.awaitsRelief(r, fair) {
 			continue
 		}
 		if from, to := p.byteMove(r, how); to != nil {
@@ -90,9 +90,6 @@ func (p *planner) uneven(n *node) bool {
 // byteMove returns a move of one of the range's replicas that evens bytes out, or nils.
 func (p *planner) byteMove(r *Range, how fit) (from, to *node) {
 	size, limit := p.size(r), perDomain(len(r.Replicas))
-	if size == 0 {
-		return nil, nil
-	}
 	for _, replica := range r.Replicas {
 		n := p.byID[replica.Node]
 		if !n.up() {

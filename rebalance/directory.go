@@ -27,7 +27,10 @@ type rule struct {
 // mayLead reports whether the rule, which may be nil, lets a node lead.
 func (u *rule) mayLead(id kv.NodeID) bool { return u == nil || u.LeaderOn == "" || u.leaders.has(id) }
 
-func (u *rule) String() string {
+func (u *rule) String() string { return Describe(u.Placement) }
+
+// Describe says in words what a placement asks.
+func Describe(u kv.Placement) string {
 	var where []string
 	if u.On != "" {
 		where = append(where, fmt.Sprint("placed on ", u.On))

@@ -68,7 +68,7 @@ func (p *planner) small() bool {
 	var hashed kv.Load
 	ranges := 0
 	for i := 0; i < len(p.Ranges) && ranges <= smallCluster; i++ {
-		if r := &p.Ranges[i]; p.plotOf(r).hashed() {
+		if r := &p.Ranges[i]; p.plots[i].hashed() {
 			hashed = hashed.Plus(r.Load)
 		} else {
 			ranges += count(kv.KeyspaceOf(r.Span.Start).Class() == kv.Ordered || p.matters(r))
@@ -168,7 +168,7 @@ func (p *planner) gather(why string) {
 	for i := range p.Ranges {
 		r := &p.Ranges[i]
 		if !p.stepped[i] && !r.Held && r.Leader != 0 && r.Leader != p.Oracle && oracle != nil && oracle.leads() && r.VotesOn(p.Oracle) &&
-			!p.plotOf(r).hashed() && p.mayLead(r, p.Oracle) {
+			!p.plots[i].hashed() && p.mayLead(r, p.Oracle) {
 			p.moveLeader(i, oracle, "%s, and node %d has the oracle", why, p.Oracle)
 		}
 	}

@@ -41,8 +41,9 @@ func (p *planner) wanted(r *Range) int {
 }
 
 // diagnose returns a range's worst fault, and the replica that is most to blame.
-func (p *planner) diagnose(r *Range) (worst fault, blamed *node) {
-	worst, wanted, pl := sound, p.wanted(r), p.plotOf(r)
+func (p *planner) diagnose(i int) (worst fault, blamed *node) {
+	r := &p.Ranges[i]
+	worst, wanted := sound, p.wanted(r)
 	for _, replica := range r.Replicas {
 		n, f := p.byID[replica.Node], sound
 		switch {
@@ -53,7 +54,7 @@ func (p *planner) diagnose(r *Range) (worst fault, blamed *node) {
 		case !n.staying():
 			f = draining
 		}
-		if blamed == nil || f < worst || f == worst && ratherLose(n, blamed, pl) {
+		if blamed == nil || f < worst || f == worst && ratherLose(n, blamed, p.plots[i]) {
 			worst, blamed = f, n
 		}
 	}
@@ -82,7 +83,7 @@ func (p *planner) mend() {
 	var faulty [sound][]int
 	for i := range p.Ranges {
 		if r := &p.Ranges[i]; p.known(r.Descriptor) {
-			f, _ := p.diagnose(r)
+			f, _ := p.diagnose(i)
 			if f <= tooFew {
 				p.plan.Short = append(p.plan.Short, i)
 			}
@@ -111,7 +112,7 @@ func (p *planner) hasQuorum(r *Range) bool {
 
 func (p *planner) mendRange(i int) {
 	r := &p.Ranges[i]
-	f, from := p.diagnose(r)
+	f, from := p.diagnose(i)
 	wanted := p.wanted(r)
 	if !p.hasQuorum(r) {
 		p.unmet(r, f, from, "it has no quorum to change it with")

@@ -27,7 +27,7 @@ func (p *planner) merge() {
 			limit = p.Settings.RangeMaxBytes / 20 * 19
 		}
 		if !right.Cold || !left.Cold && !right.Span.Single() || right.Manual || left.Held || right.Held || left.Bytes+right.Bytes > limit ||
-			kv.KeyspaceOf(left.Span.Start) != kv.KeyspaceOf(right.Span.Start) || p.plotOf(left) != p.plotOf(right) {
+			kv.KeyspaceOf(left.Span.Start) != kv.KeyspaceOf(right.Span.Start) || p.plots[i-1] != p.plots[i] {
 			continue
 		}
 		if !p.stepped[i-1] && !p.stepped[i] && planned < maxMerges && p.allUp(left) && p.allUp(right) {

@@ -29,8 +29,9 @@ type planner struct {
 	typical float64
 	// emptiest are the open nodes below their share of bytes, lowest first.
 	emptiest []*node
-	// near are the plots from the last that was looked up.
-	near []plot
+	// plots has the plotOf each range, and near are those from the last that was looked up.
+	plots []*plot
+	near  []plot
 	// searches counts the times that a rule's nodes were looked through in vain.
 	searches map[*rule]int
 	reported map[*Range]bool
@@ -92,9 +93,11 @@ func newPlanner(view *View) *planner {
 		}
 	}
 	total, weighed := 0.0, 0
+	p.plots = make([]*plot, len(view.Ranges))
 	for i := range view.Ranges {
+		p.plots[i] = p.plotOf(&view.Ranges[i])
 		total += p.count(i)
-		weighed += count(p.size(&view.Ranges[i]) > 0)
+		weighed += count(!p.plots[i].hashed())
 	}
 	p.divide(total)
 	p.typical = total / float64(max(weighed, 1)) / float64(view.Settings.Replicas)

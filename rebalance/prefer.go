@@ -18,8 +18,7 @@ const (
 func (p *planner) prefer() {
 	cuts := 0
 	for i := range p.Ranges {
-		r := &p.Ranges[i]
-		pl := p.plotOf(r)
+		r, pl := &p.Ranges[i], p.plots[i]
 		switch {
 		case pl == nil || p.stepped[i]:
 		case pl.pending:
@@ -125,8 +124,7 @@ func (p *planner) returnLeaders() {
 		return
 	}
 	for i := range p.Ranges {
-		r := &p.Ranges[i]
-		pl := p.plotOf(r)
+		r, pl := &p.Ranges[i], p.plots[i]
 		if !pl.hashed() || len(pl.partition.Nodes) == 0 || p.stepped[i] || r.Held || r.Leader == 0 {
 			continue
 		}
