@@ -32,9 +32,23 @@ type Outlook struct {
 	rebalance.Forecast
 }
 
+func (a Admin) view(ctx context.Context) (rebalance.View, error) {
+	return session.Ask[rebalance.View](ctx, a.Session, kv.Request{Op: kv.OpView})
+}
+
+// ViewOf returns what the rebalancer knows, and the keyspace in it that has a name.
+func (a Admin) ViewOf(ctx context.Context, name string) (rebalance.View, *kv.Keyspace, error) {
+	view, err := a.view(ctx)
+	if err != nil {
+		return view, nil, err
+	}
+	keyspace, err := (&kv.Catalog{Keyspaces: view.Keyspaces}).KeyspaceNamed(name)
+	return view, keyspace, err
+}
+
 // Plan returns what the rebalancer would do, from now until it rests. It changes nothing.
 func (a Admin) Plan(ctx context.Context, what WhatIf) (Outlook, error) {
-	view, err := session.Ask[rebalance.View](ctx, a.Session, kv.Request{Op: kv.OpView})
+	view, err := a.view(ctx)
 	if err == nil {
 		err = view.Suppose(what.Add, what.Lose)
 	}
@@ -50,7 +64,9 @@ type Heat struct {
 	Key      string
 	// Range is the one with the most of it.
 	Range kv.RangeID
-	Share float64
+	// Partition is the bucket or token that has all of it, or nil if none has.
+	Partition *int
+	Share     float64
 	// Rate is about how many requests a second that is.
 	Rate float64
 }
@@ -61,9 +77,18 @@ const smallestHeat = 0.01
 // Hot returns the keys with the most work, most first. With a separator it sums
 // by prefix instead: each key up to and including its first separator.
 func (a Admin) Hot(ctx context.Context, separator string) ([]Heat, error) {
-	overview, err := a.Session.Overview(ctx)
+	catalog, all, err := a.Samples(ctx)
 	if err != nil {
 		return nil, err
+	}
+	return sumHeat(catalog, all, separator), nil
+}
+
+// Samples returns the requests that the live nodes have sampled, and the catalog to read their keys by.
+func (a Admin) Samples(ctx context.Context) (*kv.Catalog, []kv.Sampled, error) {
+	overview, err := a.Session.Overview(ctx)
+	if err != nil {
+		return nil, nil, err
 	}
 	var all []kv.Sampled
 	for _, id := range slices.Sorted(maps.Keys(overview.States)) {
@@ -72,11 +97,11 @@ func (a Admin) Hot(ctx context.Context, separator string) ([]Heat, error) {
 		}
 		sampled, err := session.Ask[[]kv.Sampled](ctx, a.Session, kv.Request{Op: kv.OpSamples, Node: id})
 		if err != nil {
-			return nil, err
+			return nil, nil, err
 		}
 		all = append(all, sampled...)
 	}
-	return sumHeat(&overview.Catalog, all, separator), nil
+	return &overview.Catalog, all, nil
 }
 
 func sumHeat(catalog *kv.Catalog, all []kv.Sampled, separator string) (heats []Heat) {
@@ -99,6 +124,11 @@ func sumHeat(catalog *kv.Catalog, all []kv.Sampled, separator string) (heats []H
 			}
 			if sums[name] == nil {
 				sums[name] = &Heat{Keyspace: name.Keyspace, Key: name.Key, Range: s.Range}
+				if keyspace.ID.Class().Partitioned() {
+					sums[name].Partition = new(kv.PartitionOf(string(stored)))
+				}
+			} else if p := sums[name].Partition; p != nil && *p != kv.PartitionOf(string(stored)) {
+				sums[name].Partition = nil
 			}
 			sums[name].Share, sums[name].Rate = sums[name].Share+each.Work/total, sums[name].Rate+each.Total()
 		}

@@ -73,7 +73,7 @@ func newRoot() *cobra.Command {
 	addGroup(root, "Inspect:", statusCommand(), nodesCommand(), rangesCommand(), locateCommand(),
 		hotCommand(), eventsCommand(), planCommand(), checkCommand())
 	addGroup(root, "Administer:", splitCommand(), mergeCommand(), moveCommand(), leadCommand(), cancelCommand(),
-		decommissionCommand(), configCommand(),
+		decommissionCommand(), placeCommand(), configCommand(),
 		keyspaceCommand(), indexCommand(), stripeCommand())
 	addGroup(root, "Tools:",
 		benchCommand(),

@@ -117,7 +117,10 @@ func (c *Control) view() rebalance.View {
 	b, settings := &c.balancer, c.catalog.Settings
 	view := rebalance.View{
 		Settings: settings, Nodes: c.nodes(), Keyspaces: c.catalog.Keyspaces, Oracle: c.self, Copies: copiesPerNode,
-		Ranges: make([]rebalance.Range, 0, c.directory.ranges.Len()),
+		Ranges: make([]rebalance.Range, 0, c.directory.ranges.Len()), LastNode: c.cluster.LastNode,
+	}
+	if b.plan != nil {
+		view.Layouts = b.plan.Layouts
 	}
 	unsettled, removed := map[kv.NodeID]bool{}, map[kv.NodeID]bool{}
 	for _, node := range c.catalog.Nodes {
@@ -259,10 +262,10 @@ func (c *Control) noteHot(view *rebalance.View, plan *rebalance.Plan) {
 			continue
 		}
 		c.directory.byID[r.ID].hot = hot
-		if key := kv.UserKey(r.Span.Start); hot {
-			c.event("hot", r.ID, "it takes most of a node's fair share", "gets of %.80q go to every replica", key)
+		if key := describeKey(r.Span.Start); hot {
+			c.event("hot", r.ID, "it takes most of a node's fair share", "gets of %s go to every replica", key)
 		} else {
-			c.event("hot", r.ID, "it has cooled", "gets of %.80q go to its leader again", key)
+			c.event("hot", r.ID, "it has cooled", "gets of %s go to its leader again", key)
 		}
 	}
 }

@@ -100,6 +100,8 @@ func (c *Control) serve(call *kv.Call) (kv.Reply, error) {
 		return withBody(call, c.dropKeyspace)
 	case kv.OpAlterKeyspace:
 		return withBody(call, c.alterKeyspace)
+	case kv.OpPlace:
+		return withBody(call, c.place)
 	case kv.OpCreateIndex:
 		return withBody(call, c.createIndex)
 	case kv.OpDropIndex:
