@@ -40,6 +40,8 @@ type Node struct {
 type Range struct {
 	kv.ReplicaStatus
 	Keyspace string
+	// Spec is its keyspace's.
+	Spec *kv.KeyspaceSpec
 	// Reports has the status of each replica whose node answered.
 	Reports map[kv.NodeID]kv.ReplicaStatus
 }
@@ -71,7 +73,7 @@ func (a Admin) Survey(ctx context.Context) (Survey, error) {
 			continue // it has been dropped since
 		}
 		r := summarise(route.Descriptor, reports[route.ID])
-		r.Keyspace = keyspace.Name
+		r.Keyspace, r.Spec = keyspace.Name, &keyspace.KeyspaceSpec
 		own, each := r.Load, kv.Load{}
 		if r.Spread {
 			own, each = r.Load.Spread(len(r.Replicas))

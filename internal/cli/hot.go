@@ -3,6 +3,7 @@ package cli
 import (
 	"context"
 	"fmt"
+	"slices"
 
 	"github.com/spf13/cobra"
 
@@ -16,12 +17,20 @@ type heatView struct {
 	Range     kv.RangeID `json:"range"`
 	Share     float64    `json:"share"`
 	Rate      float64    `json:"requests_per_second"`
+	Partition *int       `json:"partition,omitempty"`
 
 	key string
 }
 
 func (v heatView) row() string {
 	return fmt.Sprintf("%s\t%s\t%d\t%s\t%.0f", v.Keyspace, formatKey(v.key), v.Range, formatShare(v.Share), v.Rate)
+}
+
+func (v heatView) rowWithPartition() string {
+	if v.Partition == nil {
+		return v.row() + "\t-"
+	}
+	return fmt.Sprintf("%s\t%d", v.row(), *v.Partition)
 }
 
 func hotCommand() *cobra.Command {
@@ -50,7 +59,7 @@ func hotCommand() *cobra.Command {
 		var views []heatView
 		for _, heat := range heats {
 			if heat.Keyspace == in.keyspace || !cmd.Flags().Changed("keyspace") {
-				view := heatView{Keyspace: heat.Keyspace, Range: heat.Range, Share: heat.Share, Rate: heat.Rate, key: heat.Key}
+				view := heatView{Keyspace: heat.Keyspace, Range: heat.Range, Share: heat.Share, Rate: heat.Rate, Partition: heat.Partition, key: heat.Key}
 				view.Key, view.KeyBase64 = textOrBytes(heat.Key)
 				views = append(views, view)
 			}
@@ -59,6 +68,10 @@ func hotCommand() *cobra.Command {
 		if separator != "" {
 			column = "PREFIX"
 		}
-		return printList(in, views[:limit.of(len(views))], "KEYSPACE\t"+column+"\tRANGE\tSHARE\tREQUESTS/S", heatView.row)
+		views, header := views[:limit.of(len(views))], "KEYSPACE\t"+column+"\tRANGE\tSHARE\tREQUESTS/S"
+		if slices.ContainsFunc(views, func(v heatView) bool { return v.Partition != nil }) {
+			return printList(in, views, header+"\tPARTITION", heatView.rowWithPartition)
+		}
+		return printList(in, views, header, heatView.row)
 	})
 }

@@ -10,9 +10,10 @@ import (
 )
 
 type locationView struct {
-	Range    kv.RangeID  `json:"range"`
-	Leader   kv.NodeID   `json:"leader"`
-	Replicas []kv.NodeID `json:"replicas"`
+	Range     kv.RangeID  `json:"range"`
+	Leader    kv.NodeID   `json:"leader"`
+	Replicas  []kv.NodeID `json:"replicas"`
+	Partition *int        `json:"partition,omitempty"`
 }
 
 func locateCommand() *cobra.Command {
@@ -27,7 +28,11 @@ func locateCommand() *cobra.Command {
 			return err
 		}
 		view := locationView{Range: route.ID, Leader: route.Leader, Replicas: route.Voters()}
-		return in.printResult(view, fmt.Sprintf("range %d, leader %s, replicas %s",
-			view.Range, formatLeader(view.Leader), formatNodes(view.Replicas)))
+		text := fmt.Sprintf("range %d, leader %s, replicas %s", view.Range, formatLeader(view.Leader), formatNodes(view.Replicas))
+		if keyspace.ID.Class() == kv.Hashed {
+			view.Partition = new(keyspace.Partition(args[0]))
+			text = formatPartition(keyspace.Scheme, *view.Partition) + ", " + text
+		}
+		return in.printResult(view, text)
 	})
 }

@@ -42,18 +42,28 @@ type plannedNodeView struct {
 
 func planCommand() *cobra.Command {
 	var add, lose []string
+	var scheme schemePlan
 	limit := limitFlag(20)
 	cmd := &cobra.Command{
-		Use:     "plan",
-		Short:   "Show what the rebalancer would do, now or after a change of nodes",
-		Long:    "Show what the rebalancer would do until it rests, now or after a change of nodes. It changes nothing.",
-		Example: "  rangekv plan --add-node zone=a --add-node zone=b\n  rangekv plan --lose zone=a --lose node=7",
-		Args:    argCount(0, 0),
+		Use:   "plan",
+		Short: "Show what the rebalancer would do, or how another scheme would lay keys out",
+		Long: "Show what the rebalancer would do until it rests, now or after a change of nodes. With --scheme,\n" +
+			"compare a keyspace's layout with another, reading all its keys or a file of them. It changes nothing.",
+		Example: "  rangekv plan --add-node zone=a --add-node zone=b\n  rangekv plan --lose zone=a --lose node=7\n" +
+			"  rangekv plan --scheme hash --separator /\n  rangekv plan --scheme ring --keys keys.txt --nodes 5",
+		Args: argCount(0, 0),
 	}
 	cmd.Flags().StringArrayVar(&add, "add-node", nil, "suppose that a node joins at `LOCALITY`, which may be ''; can be repeated")
 	cmd.Flags().StringArrayVar(&lose, "lose", nil, "suppose that the nodes with `NAME=VALUE` die, as in zone=a or node=3; can be repeated")
 	cmd.Flags().Var(&limit, "limit", "list at most `N` steps, unless with --json; 0 is all")
+	scheme.addFlags(cmd)
 	return clientCommand(cmd, func(ctx context.Context, in *invocation, _ []string) error {
+		if err := scheme.check(cmd.Flags().Changed); err != nil {
+			return err
+		}
+		if scheme.spec.Scheme != "" {
+			return scheme.run(ctx, in)
+		}
 		what := admin.WhatIf{Lose: lose}
 		for _, text := range add {
 			if err := kv.Locality(text).Check(); err != nil {

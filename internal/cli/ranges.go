@@ -14,26 +14,30 @@ import (
 	"github.com/rangekv/rangekv/kv"
 )
 
-// rangeView is a range as users see it. An open bound is the empty string.
+// rangeView is a range as users see it. An open bound is the empty string. In a
+// hashed keyspace each bound is a key in a partition, and an empty one is its start.
 type rangeView struct {
-	ID          kv.RangeID   `json:"id"`
-	Keyspace    string       `json:"keyspace"`
-	Start       *string      `json:"start,omitempty"`
-	StartBase64 []byte       `json:"start_base64,omitempty"`
-	End         *string      `json:"end,omitempty"`
-	EndBase64   []byte       `json:"end_base64,omitempty"`
-	Epoch       kv.Epoch     `json:"epoch"`
-	State       string       `json:"state"`
-	Leader      kv.NodeID    `json:"leader"`
-	Replicas    []kv.NodeID  `json:"replicas"`
-	Keys        int64        `json:"keys"`
-	Bytes       int64        `json:"bytes"`
-	Reads       float64      `json:"reads_per_second"`
-	Writes      float64      `json:"writes_per_second"`
-	Progress    progressView `json:"progress,omitzero"`
-	Spread      bool         `json:"reads_spread,omitempty"`
+	ID           kv.RangeID   `json:"id"`
+	Keyspace     string       `json:"keyspace"`
+	Start        *string      `json:"start,omitempty"`
+	StartBase64  []byte       `json:"start_base64,omitempty"`
+	End          *string      `json:"end,omitempty"`
+	EndBase64    []byte       `json:"end_base64,omitempty"`
+	Partition    *int         `json:"partition,omitempty"`
+	EndPartition *int         `json:"end_partition,omitempty"`
+	Epoch        kv.Epoch     `json:"epoch"`
+	State        string       `json:"state"`
+	Leader       kv.NodeID    `json:"leader"`
+	Replicas     []kv.NodeID  `json:"replicas"`
+	Keys         int64        `json:"keys"`
+	Bytes        int64        `json:"bytes"`
+	Reads        float64      `json:"reads_per_second"`
+	Writes       float64      `json:"writes_per_second"`
+	Progress     progressView `json:"progress,omitzero"`
+	Spread       bool         `json:"reads_spread,omitempty"`
 
-	span kv.Span
+	span   kv.Span
+	scheme string
 }
 
 func viewRange(r admin.Range) rangeView {
@@ -44,6 +48,12 @@ func viewRange(r admin.Range) rangeView {
 	}
 	view.Start, view.StartBase64 = textOrBytes(kv.UserKey(r.Span.Start))
 	view.End, view.EndBase64 = textOrBytes(kv.UserKey(r.Span.End))
+	if id := kv.KeyspaceOf(r.Span.Start); id.Class().Partitioned() {
+		view.scheme, view.Partition, view.EndPartition = r.Spec.Scheme, new(kv.PartitionOf(r.Span.Start)), new(r.Spec.Partitions())
+		if kv.KeyspaceOf(r.Span.End) == id {
+			*view.EndPartition = kv.PartitionOf(r.Span.End)
+		}
+	}
 	return view
 }
 
@@ -57,8 +67,14 @@ func textOrBytes(key string) (*string, []byte) {
 const rangeHeader = "ID\tKEYSPACE\tSTART\tEND\tEPOCH\tSTATE\tLEADER\tREPLICAS\tKEYS\tSIZE\tREADS/S\tWRITES/S\tNOTE"
 
 func (v rangeView) row() string {
+	start, end := formatBound(v.span.Start, "(min)"), formatBound(v.span.End, "(max)")
+	if v.Partition != nil {
+		if start = v.formatHashedBound(v.span.Start); kv.KeyspaceOf(v.span.End) == kv.KeyspaceOf(v.span.Start) {
+			end = v.formatHashedBound(v.span.End)
+		}
+	}
 	return fmt.Sprintf("%d\t%s\t%s\t%s\t%d\t%s\t%s\t%s\t%d\t%s\t%.0f\t%.0f\t%s",
-		v.ID, v.Keyspace, formatBound(v.span.Start, "(min)"), formatBound(v.span.End, "(max)"), v.Epoch, v.State,
+		v.ID, v.Keyspace, start, end, v.Epoch, v.State,
 		formatLeader(v.Leader), formatNodes(v.Replicas), v.Keys, formatSize(v.Bytes), v.Reads, v.Writes, v.note())
 }
 
@@ -97,6 +113,21 @@ func rangesCommand() *cobra.Command {
 
 func formatBound(storedKey, open string) string {
 	return cmp.Or(formatKey(kv.UserKey(storedKey)), open)
+}
+
+func (v rangeView) formatHashedBound(storedKey string) string {
+	partition := "(" + formatPartition(v.scheme, kv.PartitionOf(storedKey)) + ")"
+	if key := kv.UserKey(storedKey); key != "" {
+		return partition + " " + formatKey(key)
+	}
+	return partition
+}
+
+func formatPartition(scheme string, partition int) string {
+	if scheme == kv.RingScheme {
+		return fmt.Sprint("token ", partition)
+	}
+	return fmt.Sprint("bucket ", partition)
 }
 
 func formatLeader(id kv.NodeID) string {

@@ -23,6 +23,18 @@ func (c *Control) event(kind string, id kv.RangeID, reason, what string, args ..
 	}
 }
 
+// describeKey quotes the user's part of a stored key, and names its partition if it has one.
+func describeKey(stored string) string {
+	switch key := kv.UserKey(stored); {
+	case !kv.KeyspaceOf(stored).Class().Partitioned():
+		return fmt.Sprintf("%.80q", key)
+	case key == "":
+		return fmt.Sprint("the start of partition ", kv.PartitionOf(stored))
+	default:
+		return fmt.Sprintf("%.80q in partition %d", key, kv.PartitionOf(stored))
+	}
+}
+
 // announce records a change that replaces some listings.
 func (c *Control) announce(p *kv.Publication, replaced []*listing) {
 	first, reason := &p.Results[0], p.Reason
@@ -35,7 +47,7 @@ func (c *Control) announce(p *kv.Publication, replaced []*listing) {
 		if p.Move.To != 0 {
 			placed = fmt.Sprintf(", placed on node %d", p.Move.To)
 		}
-		c.event("split", first.ID, reason, "split at %.80q into range %d%s", kv.UserKey(child.Span.Start), child.ID, placed)
+		c.event("split", first.ID, reason, "split at %s into range %d%s", describeKey(child.Span.Start), child.ID, placed)
 	case kv.Merging:
 		c.event("merge", first.ID, reason, "took in range %d", replaced[len(replaced)-1].desc.ID)
 	default:
