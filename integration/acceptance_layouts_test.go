@@ -163,7 +163,7 @@ func TestAcceptanceIndexesAndStripes(t *testing.T) {
 		add := func(int) error { return c.Add(l.ctx, "counter", 1) }
 		must(l.t, add(0))
 		for _, stripes := range []string{"1", "8"} {
-			l.run("stripe", "-k", "rows", "counter", stripes)
+			l.run("stripe", "--keyspace", "rows", "counter", stripes)
 			l.time(stripes+" stripes, adds", layoutCallers, add)
 			l.time(stripes+" stripes, gets", layoutCallers, func(int) error { return errorOf(c.Get(l.ctx, "counter")) })
 		}
@@ -174,12 +174,12 @@ func TestAcceptanceIndexesAndStripes(t *testing.T) {
 		}
 		l.time("no index, puts", layoutCallers, put)
 		for name, flags := range map[string][]string{"local": {"--local"}, "global": nil} {
-			l.once(name+" index, built", func() { l.run(append([]string{"index", "create", "-k", "rows", name, "--field", "n"}, flags...)...) })
+			l.once(name+" index, built", func() { l.run(append([]string{"index", "create", "--keyspace", "rows", name, "--field", "n"}, flags...)...) })
 			l.time(name+" index, queries of a value", 32, func(i int) error { return wantItems(1, c.Query(l.ctx, name, client.Equal(i))) })
 			l.time(name+" index, queries of 50 rows", 32, func(i int) error { return wantItems(50, c.Query(l.ctx, name, client.Between(i, i+50))) })
 			l.time(name+" index, puts", layoutCallers, put)
 			l.once(name+" index, checked", l.check)
-			l.run("index", "drop", "-k", "rows", name)
+			l.run("index", "drop", "--keyspace", "rows", name)
 		}
 	})
 }
