@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"iter"
 	"math/rand/v2"
-	"slices"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -75,7 +74,7 @@ func (f *fixture) rangesOf(name string) (ranges int) {
 }
 
 func TestAcceptancePointOperationsCostTheSameOnEveryScheme(t *testing.T) {
-	const keys, rounds = 100_000, 9
+	const keys, rounds = 100_000, 40
 	for _, scheme := range []string{kv.HashScheme, kv.RingScheme} {
 		t.Run(scheme, func(t *testing.T) {
 			f := startCluster(t)
@@ -87,13 +86,13 @@ func TestAcceptancePointOperationsCostTheSameOnEveryScheme(t *testing.T) {
 				"gets": func(c *client.Client) error { return errorOf(c.Get(f.ctx, layoutKey(rand.IntN(keys)))) },
 				"puts": func(c *client.Client) error { return errorOf(c.Put(f.ctx, layoutKey(rand.IntN(keys)), value)) },
 			} {
-				var rates [2][]float64
-				for round := range 2 * rounds {
-					c := []*client.Client{hashed, ordered}[round%2]
-					rates[round%2] = append(rates[round%2], f.rate(layoutCallers, time.Second/2, func() error { return operation(c) }))
+				// Many short turns share the stores' background work evenly.
+				var rates [2]float64
+				for turn := range 2 * rounds {
+					c := []*client.Client{hashed, ordered}[turn%2]
+					rates[turn%2] += f.rate(layoutCallers, time.Second/8, func() error { return operation(c) }) / rounds
 				}
-				median := func(of []float64) float64 { return slices.Sorted(slices.Values(of))[rounds/2] }
-				keepsUp(t, fmt.Sprintf("%s on %d ranges, beside %d of the range scheme", name, ranges, f.rangesOf("ordered")), median(rates[0]), median(rates[1]), 0.9)
+				keepsUp(t, fmt.Sprintf("%s on %d ranges, beside %d of the range scheme", name, ranges, f.rangesOf("ordered")), rates[0], rates[1], 0.9)
 			}
 		})
 	}

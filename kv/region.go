@@ -71,8 +71,9 @@ func (r Region) Bounds() (start, end string) {
 // merges. The range answers Straddles, with a boundary in Resume, unless it has
 // all the part. Otherwise Resume is the sieve's next bound, or "" at the end.
 type Branch struct {
-	// PageBytes bounds the page, which may then have no row. Zero asks for at least one.
+	// PageBytes, unless zero, bounds the page. Unless Optional is set, a larger first row comes anyway.
 	PageBytes int64
+	Optional  bool
 	// Fanout is set in the first request of all, for the node to count.
 	Fanout int64
 }
@@ -81,12 +82,12 @@ func (b *Branch) append(to []byte) []byte {
 	if to = AppendBool(to, b != nil); b == nil {
 		return to
 	}
-	return AppendInt(AppendInt(to, b.PageBytes), b.Fanout)
+	return AppendInt(AppendBool(AppendInt(to, b.PageBytes), b.Optional), b.Fanout)
 }
 
 func (d *Decoder) branch() *Branch {
 	if !d.Bool() {
 		return nil
 	}
-	return &Branch{PageBytes: d.Int(), Fanout: d.Int()}
+	return &Branch{PageBytes: d.Int(), Optional: d.Bool(), Fanout: d.Int()}
 }

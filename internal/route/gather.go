@@ -2,18 +2,17 @@ package route
 
 import (
 	"cmp"
+	"container/heap"
 	"slices"
-	"strings"
 
 	"github.com/rangekv/rangekv/kv"
 )
 
 const (
-	// gatherBytes bounds a round's pages, and again the rows that wait for a slower branch.
+	// gatherBytes is shared among the branches. None is asked for more while it has half its share.
 	gatherBytes = 8 << 20
 	// branchesAtOnce bounds a round.
 	branchesAtOnce = 1024
-	rowOverhead    = 64
 )
 
 // Gather reads a region that has a sieve, at one revision, by asking its ranges
@@ -24,24 +23,63 @@ type Gather struct {
 	scan     Scan
 	rangeEnd Boundaries
 	fanout   int
-	// branches have yet to end. The first are those asked in this round.
-	branches []branch
-	// rows are in order. The first ready of them come before all that is yet to be read.
-	rows  []kv.Row
-	ready int
+	queue    branchQueue
+	asked    []*branch
 	// last is the key of the last row taken.
 	last string
 }
 
-// branch is the part of the region in one range, and the bound from which it has yet to be read.
+// branch is the part of the region in one range.
 type branch struct {
 	span kv.Span
-	from string
+	// rows have yet to be taken. Unless it has ended, more may follow, from a bound on.
+	rows  []kv.Row
+	bytes int
+	from  string
+	ended bool
+	// barren is set if its last page had no row, as when the next is larger than its share.
+	barren bool
+}
+
+func (b *branch) next() string {
+	if len(b.rows) > 0 {
+		return b.rows[0].Key
+	}
+	return b.from
+}
+
+func (b *branch) spent() bool { return b.ended && len(b.rows) == 0 }
+
+// branchQueue is a heap, whose first branch has the scan's next row or must be asked for it.
+type branchQueue struct {
+	branches []*branch
+	reverse  bool
+}
+
+func (q *branchQueue) Less(i, j int) bool {
+	a, b := q.branches[i], q.branches[j]
+	switch x, y := a.next(), b.next(); {
+	case x == y: // a scan begins at its lower bound, but beneath its upper one
+		return len(a.rows) > 0 == q.reverse && len(b.rows) > 0 != q.reverse
+	case q.reverse && x != "" && y != "": // in either direction, an open bound comes first
+		return x > y
+	default:
+		return x < y
+	}
+}
+
+func (q *branchQueue) Len() int      { return len(q.branches) }
+func (q *branchQueue) Swap(i, j int) { q.branches[i], q.branches[j] = q.branches[j], q.branches[i] }
+func (q *branchQueue) Push(b any)    { q.branches = append(q.branches, b.(*branch)) }
+
+func (q *branchQueue) Pop() any {
+	q.branches = q.branches[:len(q.branches)-1]
+	return nil
 }
 
 // NewGather starts a scan that has its At. Fanout is for the metrics.
 func NewGather(scan Scan, rangeEnd Boundaries, fanout int) *Gather {
-	g := &Gather{scan: scan, rangeEnd: rangeEnd, fanout: fanout}
+	g := &Gather{scan: scan, rangeEnd: rangeEnd, fanout: fanout, queue: branchQueue{reverse: scan.Reverse}}
 	if scan.Reverse {
 		g.fork(scan.Span, scan.Sieve.High)
 	} else {
@@ -52,33 +90,29 @@ func NewGather(scan Scan, rangeEnd Boundaries, fanout int) *Gather {
 
 func (g *Gather) fork(span kv.Span, from string) {
 	for _, part := range g.rangeEnd.Cut(span) {
-		g.branches = append(g.branches, branch{span: part, from: from})
+		g.queue.Push(&branch{span: part, from: from})
 	}
-}
-
-// order compares keys in the direction of the scan. In either, an open bound comes first.
-func (g *Gather) order(a, b string) int {
-	if g.scan.Reverse && a != "" && b != "" {
-		a, b = b, a
-	}
-	return strings.Compare(a, b)
-}
-
-// awaits reports whether a branch may yet give a row at or before a key.
-func (g *Gather) awaits(b branch, key string) bool {
-	return g.order(b.from, key) < 0 || b.from == key && !g.scan.Reverse
 }
 
 // Done reports whether every row has been taken.
-func (g *Gather) Done() bool { return len(g.branches)+len(g.rows) == 0 }
+func (g *Gather) Done() bool { return g.queue.Len() == 0 }
+
+func (g *Gather) ready() bool { return !g.Done() && len(g.queue.branches[0].rows) > 0 }
 
 // Next implements Procedure.
 func (g *Gather) Next() (round []kv.Request) {
-	if g.Err != nil || g.ready > 0 {
+	if g.Err != nil || g.Done() || g.ready() {
 		return nil
 	}
-	asked := g.branches[:min(g.behind(), branchesAtOnce)]
-	for i, b := range asked {
+	share := gatherBytes / g.queue.Len()
+	g.asked = append(g.asked[:0], g.queue.branches[0])
+	for _, b := range g.queue.branches[1:] {
+		low := len(b.rows) == 0 || b.bytes < share/2 && (g.scan.Limit == 0 || int64(len(b.rows)) < g.scan.Limit/int64(g.queue.Len()))
+		if low && !b.ended && !b.barren && len(g.asked) < branchesAtOnce {
+			g.asked = append(g.asked, b)
+		}
+	}
+	for i, b := range g.asked {
 		scan, sieve := g.scan, *g.scan.Sieve
 		if scan.Span, scan.Sieve = b.span, &sieve; scan.Reverse {
 			sieve.High = b.from
@@ -86,79 +120,53 @@ func (g *Gather) Next() (round []kv.Request) {
 			sieve.Low = b.from
 		}
 		// Twice a fair share makes it likely that one round will do.
-		scan.Limit = min(scan.Limit, 2*scan.Limit/int64(len(asked))+2)
+		scan.Limit = min(scan.Limit, 2*scan.Limit/int64(len(g.asked))+2)
 		request := scan.Request()
-		if request.Branch.Fanout, g.fanout = int64(g.fanout), 0; i > 0 {
-			request.Branch.PageBytes = int64(gatherBytes / len(asked))
-		}
+		*request.Branch, g.fanout = kv.Branch{PageBytes: int64(share), Optional: i > 0, Fanout: int64(g.fanout)}, 0
 		round = append(round, request)
 	}
 	return round
 }
 
-// behind counts the branches that are worth asking now. They are sorted.
-func (g *Gather) behind() int {
-	bytes, horizon := 0, len(g.rows)/2
-	for i := range g.rows {
-		bytes += rowOverhead + len(g.rows[i].Key) + len(g.rows[i].Value)
-	}
-	if g.scan.Limit > 0 && g.scan.Limit <= int64(len(g.rows)) {
-		horizon = int(g.scan.Limit) - 1
-	}
-	n := len(g.branches)
-	if len(g.rows) > 0 {
-		n = slices.IndexFunc(g.branches, func(b branch) bool { return bytes > gatherBytes || !g.awaits(b, g.rows[horizon].Key) })
-	}
-	if n < 0 {
-		return len(g.branches)
-	}
-	return min(max(n, 1), len(g.branches))
-}
-
 // Accept implements Procedure.
 func (g *Gather) Accept(replies []kv.Reply) {
-	asked := g.branches[:len(replies)]
-	g.branches = slices.Clone(g.branches[len(replies):])
-	for i, b := range asked {
+	for i, b := range g.asked {
 		switch reply := &replies[i]; {
 		case reply.Code == kv.Straddles && b.span.Start < reply.Resume && reply.Resume < b.span.End:
 			g.fork(kv.Span{Start: b.span.Start, End: reply.Resume}, b.from)
 			g.fork(kv.Span{Start: reply.Resume, End: b.span.End}, b.from)
+			b.ended = true
 		case reply.Code != kv.OK:
 			g.Err = cmp.Or(g.Err, reply.Err())
 		default:
-			if g.rows = slices.AppendSeq(g.rows, kv.Rows(reply.Value).All()); reply.Resume != "" {
-				g.branches = append(g.branches, branch{span: b.span, from: reply.Resume})
+			for row := range kv.Rows(reply.Value).All() {
+				b.rows, b.bytes = append(b.rows, row), b.bytes+len(row.Key)+len(row.Value)
 			}
+			b.from, b.ended, b.barren = reply.Resume, reply.Resume == "", len(reply.Value) == 0
 		}
 	}
-	slices.SortStableFunc(g.branches, func(a, b branch) int { return g.order(a.from, b.from) })
-	slices.SortFunc(g.rows, func(a, b kv.Row) int { return g.order(a.Key, b.Key) })
-	for g.ready < len(g.rows) && (len(g.branches) == 0 || !g.awaits(g.branches[0], g.rows[g.ready].Key)) {
-		g.ready++
-	}
+	g.queue.branches = slices.DeleteFunc(g.queue.branches, (*branch).spent)
+	heap.Init(&g.queue)
 }
 
 // Take returns the next rows, and the most stripes that any has.
 func (g *Gather) Take() (page kv.Rows, stripes uint8) {
-	ready, bytes := g.rows[:g.ready], 0
-	if g.rows, g.ready = g.rows[g.ready:], 0; g.scan.Limit > 0 && g.scan.Delimiter == "" {
-		ready = ready[:min(int64(len(ready)), g.scan.Limit)]
-	}
-	for i := range ready {
-		bytes += len(ready[i].Key) + len(ready[i].Value) + 16
-	}
-	page = make(kv.Rows, 0, bytes)
-	for _, row := range ready {
+	for g.ready() {
+		b := g.queue.branches[0]
+		row := b.rows[0]
+		b.rows[0] = kv.Row{} // so that its page can be freed
+		if b.rows, b.bytes = b.rows[1:], b.bytes-len(row.Key)-len(row.Value); b.spent() {
+			heap.Pop(&g.queue)
+		} else {
+			heap.Fix(&g.queue, 0)
+		}
 		if row.Key == g.last {
 			continue // it is folded, and several partitions have it
 		}
 		if page, stripes, g.last = page.Add(row), max(stripes, row.Stripes), row.Key; g.scan.Limit == 1 {
-			g.rows, g.branches = nil, nil
-			break
+			g.queue.branches = nil
 		}
 		g.scan.Limit = max(g.scan.Limit-1, 0)
 	}
-	clear(ready)
 	return page, stripes
 }

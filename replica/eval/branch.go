@@ -67,7 +67,7 @@ func (r *Reader) mergedPage(view *rangestore.View, request *kv.Request) kv.Reply
 	m, page, reply := &r.merger, kv.Rows(r.page[:0]), kv.Reply{}
 	m.sort()
 	for _, c := range m.rows {
-		insisted := request.Branch.PageBytes == 0 && reply.Number == 0
+		insisted := !request.Branch.Optional && reply.Number == 0
 		if !insisted && (len(page)+len(c.Key)+c.valueBytes > pageBytes(request) || reply.Number == int64(pageRows(request))) {
 			m.cutoff = c.found
 			break
