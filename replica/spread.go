@@ -103,6 +103,9 @@ func (r *Replica) dropSpreadReads() {
 
 // answerReadIndex answers a follower, once the question has waited as a read does.
 func (r *Replica) answerReadIndex(call *kv.Call) {
+	if !r.gate.spread.Load() {
+		r.leader.beatNow(r.env) // the follower may not have been told that the index has committed
+	}
 	gets := uint64(max(call.Limit, 0))
 	r.gate.tally.add(call.Key, false, gets, gets*split.GetWork)
 	call.Answer(kv.Reply{Revision: kv.Revision(r.state.Applied.Index), Number: r.gate.advice()})
