@@ -61,8 +61,9 @@ func (c *Catalog) Keyspace(id KeyspaceID) *Keyspace {
 }
 
 // KeyspaceNamed returns the keyspace with a name, or an error that says how to create it.
+// It finds none that holds stripes or an index, or that has been dropped.
 func (c *Catalog) KeyspaceNamed(name string) (*Keyspace, error) {
-	if k := c.keyspaceWhere(func(k *Keyspace) bool { return k.Name == name }); k != nil {
+	if k := c.keyspaceWhere(func(k *Keyspace) bool { return k.Name == name && k.Parent == 0 && !k.Dropped }); k != nil {
 		return k, nil
 	}
 	return nil, Errorf(NoKeyspace, "no keyspace is named %.80q: create it with 'rangekv keyspace create'", name)
