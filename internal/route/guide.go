@@ -11,6 +11,10 @@ import (
 // remember results for ten times as long.
 const knownFor = time.Minute
 
+// budgetFor is how long the catalog is trusted for fan-out budgets. Only callers
+// enforce those, so no reply would tell of one that has been lowered.
+const budgetFor = 2 * time.Second
+
 // guide is what the router must learn before it can route: the catalog, a
 // recent revision, and descriptors. It asks one question of each kind at a
 // time, and every parked call is tried again on each answer.
@@ -18,6 +22,8 @@ type guide struct {
 	catalog atomic.Pointer[kv.Catalog]
 	known   kv.Revision
 	knownAt time.Duration
+	// askedAt is when the catalog was last asked for.
+	askedAt time.Duration
 
 	topology, lookup *Call
 	// answered is set when parked calls have something new to try.
@@ -68,6 +74,9 @@ func (r *Router) prepare(now time.Duration, c *Call) *kv.Route {
 		if needsKnown {
 			c.Request.Origin.Known = g.known
 		}
+		if now-g.askedAt > budgetFor && kv.KeyspaceOf(route.Span.Start).Class() == kv.Hashed {
+			r.askTopology(now)
+		}
 		return route
 	}
 	return nil
@@ -93,6 +102,7 @@ func (r *Router) reconsider(now time.Duration, c *Call) {
 }
 
 func (r *Router) askTopology(now time.Duration) {
+	r.guide.askedAt = now
 	r.ask(now, &r.guide.topology, kv.Request{Op: kv.OpTopology}, func(answer *kv.Reply) {
 		if catalog, err := kv.ParseJSON[*kv.Catalog](answer.Value); answer.Code == kv.OK && err == nil && catalog != nil {
 			r.Learn(catalog)
