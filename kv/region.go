@@ -76,18 +76,20 @@ type Branch struct {
 	Optional  bool
 	// Fanout is set in the first request of all, for the node to count.
 	Fanout int64
+	// Schema is, in a query, the SchemaVersion in which the caller found the index.
+	Schema uint64
 }
 
 func (b *Branch) append(to []byte) []byte {
 	if to = AppendBool(to, b != nil); b == nil {
 		return to
 	}
-	return AppendInt(AppendBool(AppendInt(to, b.PageBytes), b.Optional), b.Fanout)
+	return AppendUint(AppendInt(AppendBool(AppendInt(to, b.PageBytes), b.Optional), b.Fanout), b.Schema)
 }
 
 func (d *Decoder) branch() *Branch {
 	if !d.Bool() {
 		return nil
 	}
-	return &Branch{PageBytes: d.Int(), Optional: d.Bool(), Fanout: d.Int()}
+	return &Branch{PageBytes: d.Int(), Optional: d.Bool(), Fanout: d.Int(), Schema: d.Uint()}
 }

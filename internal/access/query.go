@@ -18,6 +18,19 @@ type Query struct {
 	route.Scan
 }
 
+// check refuses a query that no index could serve.
+func (q *Query) check() error {
+	if q.Index == "" {
+		return kv.Errorf(kv.Invalid, "the query names no index: 'rangekv index list' shows them")
+	}
+	for _, bounds := range q.Terms {
+		if bounds.High != "" && bounds.Low > bounds.High {
+			return kv.Errorf(kv.Invalid, "the query starts after its end: null, false, true, numbers and strings sort in that order")
+		}
+	}
+	return route.Scan{Region: kv.Default.Region("", ""), Limit: q.Limit}.Check()
+}
+
 // Query yields rows in the order of their terms and then of their keys, as Scan does those of a span.
 func (c Caller) Query(q Query) iter.Seq2[Page, error] {
 	return func(yield func(Page, error) bool) {
@@ -31,7 +44,7 @@ func (c Caller) Query(q Query) iter.Seq2[Page, error] {
 				continue
 			}
 			// The keyspace that is gone may be only that of the index's entries.
-			if code := kv.CodeOf(err); code == kv.Refused || code == kv.NoKeyspace {
+			if code := kv.CodeOf(err); code == kv.Refused || code == kv.NoKeyspace || code == kv.NoIndex {
 				err = c.whyIncomplete(q)
 			}
 			if err != nil {
@@ -43,7 +56,14 @@ func (c Caller) Query(q Query) iter.Seq2[Page, error] {
 }
 
 func (c Caller) query(q Query, yield func(Page) bool) error {
-	keyspace, err := c.Keyspace(q.Keyspace)
+	if err := q.check(); err != nil {
+		return err
+	}
+	lookUp := c.Keyspace
+	if c.Catalog() == nil {
+		lookUp = c.freshKeyspace // kv.Default has no indexes
+	}
+	keyspace, err := lookUp(q.Keyspace)
 	if err != nil {
 		return err
 	}
@@ -66,9 +86,6 @@ func (c Caller) query(q Query, yield func(Page) bool) error {
 		slices.Reverse(terms)
 	}
 	for _, bounds := range terms {
-		if bounds.High != "" && bounds.Low > bounds.High {
-			return kv.Errorf(kv.Invalid, "the query starts after its end: null, false, true, numbers and strings sort in that order")
-		}
 		scan.Sieve = &bounds
 		err := find(keyspace, x, scan, func(page Page, rows int64) bool {
 			if more = yield(page); q.Limit > 0 {
@@ -84,7 +101,7 @@ func (c Caller) query(q Query, yield func(Page) bool) error {
 	return nil
 }
 
-// whyIncomplete explains a global index that had no seal.
+// whyIncomplete explains an index that was not found, or a global one that had no seal.
 func (c Caller) whyIncomplete(q Query) error {
 	keyspace, err := c.freshKeyspace(q.Keyspace)
 	if err != nil {
@@ -108,7 +125,7 @@ func (c Caller) findLocal(keyspace *kv.Keyspace, x *kv.Index, scan route.Scan, y
 	if err != nil {
 		return err
 	}
-	scan.Span, scan.Index = whole.Span, x
+	scan.Span, scan.Index, scan.Schema = whole.Span, x, keyspace.SchemaVersion
 	return c.scan(scan, fanout, func(entries Page) bool {
 		page, rows := Page{Rows: make(kv.Rows, 0, len(entries.Rows)), Revision: entries.Revision, Fanout: fanout}, int64(0)
 		for row := range entries.Rows.All() {

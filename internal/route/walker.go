@@ -19,6 +19,8 @@ type Scan struct {
 	Stamped bool
 	// Index, unless nil, makes it a query of a local index, whose entries the Sieve then bounds.
 	Index *kv.Index
+	// Schema is the SchemaVersion of the keyspace that has the Index.
+	Schema uint64
 }
 
 // Request returns the request for the scan's first page.

@@ -123,6 +123,10 @@ func (r *Reader) query(view *rangestore.View, scope Scope, later *State, request
 	if blocks(scope.Writing, request.Revision) {
 		return kv.Reply{Code: kv.Locked} // a locked row may be about to gain a term
 	}
+	// A range that is behind the caller's schema may just not have heard of the index.
+	if n := &later.Indexing; n.Version >= max(request.Branch.Schema, 1) && n.find(kv.KeyspaceID(request.Delta)) == nil {
+		return kv.Reply{Code: kv.NoIndex}
+	}
 	r.merger.begin(request)
 	var x *RangeIndex
 	if scope.Indexing != nil {
