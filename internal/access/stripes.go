@@ -71,14 +71,14 @@ func (c Caller) Stripe(name, userKey string, stripes int) error {
 	if stripes < 1 || stripes > kv.MaxStripes {
 		return kv.Errorf(kv.Invalid, "a counter cannot have %d stripes: give 2 to %d, or 1 for none", stripes, kv.MaxStripes)
 	}
+	if err := kv.CheckKeySize(len(userKey)); err != nil {
+		return err
+	}
 	keyspace, err := c.freshKeyspace(name)
 	if err != nil {
 		return err
 	}
 	key := keyspace.Key(userKey)
-	if err := (&kv.Request{Op: kv.OpGet, Key: key}).Check(); err != nil {
-		return err
-	}
 	if stripes == 1 {
 		stripes = 0
 	} else if reply := c.Do(kv.Request{Op: kv.OpAllowStripes, Key: key, Limit: int64(stripes)}); reply.Code != kv.OK {
