@@ -27,6 +27,8 @@ var (
 	ErrNoKeyspace = kv.Errorf(kv.NoKeyspace, "no such keyspace")
 	// ErrNoIndex means that the index does not exist.
 	ErrNoIndex = kv.Errorf(kv.NoIndex, "no such index")
+	// ErrIndexNotReady means that a query came before its global index was built, or that the build failed.
+	ErrIndexNotReady = kv.Errorf(kv.Refused, "the index is not ready")
 	// ErrDuplicate means that a write changed nothing, since another key has the same value in a unique index.
 	ErrDuplicate = kv.Errorf(kv.Duplicate, "duplicate value")
 	// ErrTooWide means that the request is over its keyspace's fan-out budget.

@@ -104,3 +104,30 @@ func ExampleAt() {
 	fmt.Printf("it was %s\n", item.Value)
 	// Output: it was red
 }
+
+func ExampleClient_Query() {
+	ctx := context.Background()
+	indexedPeople(ctx) // rangekv index create by_age --field age --keyspace people
+	c, err := client.Dial(ctx, addrs)
+	if err != nil {
+		log.Panic(err)
+	}
+	defer c.Close()
+	people := c.Keyspace("people")
+	for name, age := range map[string]int{"Ada": 36, "Grace": 85, "Leonarda": 101, "Pip": 9} {
+		if _, err := people.Put(ctx, name, fmt.Appendf(nil, `{"age":%d}`, age)); err != nil {
+			log.Panic(err)
+		}
+	}
+
+	for item, err := range people.Query(ctx, "by_age", client.Between(18, nil)) {
+		if err != nil {
+			log.Panic(err)
+		}
+		fmt.Printf("%s: %s\n", item.Key, item.Value)
+	}
+	// Output:
+	// Ada: {"age":36}
+	// Grace: {"age":85}
+	// Leonarda: {"age":101}
+}

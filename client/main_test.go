@@ -103,6 +103,7 @@ var sentinels = []error{
 	client.ErrNotFound, client.ErrConditionFailed, client.ErrUnknownOutcome, client.ErrUnavailable,
 	client.ErrOverloaded, client.ErrHistoryGone, client.ErrTooLarge, client.ErrInvalid,
 	client.ErrNoKeyspace, client.ErrNotCounter, client.ErrOverflow,
+	client.ErrNoIndex, client.ErrIndexNotReady, client.ErrDuplicate, client.ErrTooWide,
 }
 
 // wantError checks that err matches want and no other of the package's errors,
