@@ -16,8 +16,8 @@ var errFaults = errors.New("check found")
 func checkCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "check",
-		Short: "Test the cluster's five invariants",
-		Long:  "Test the cluster's five invariants, and exit with 1 on a fault. Every replica reads all its data.",
+		Short: "Test the cluster's five invariants, and its indexes",
+		Long:  "Test the cluster's five invariants and its indexes, and exit with 1 on a fault. Every replica reads all its data.",
 		Args:  argCount(0, 0),
 	}
 	return clientCommand(cmd, func(ctx context.Context, in *invocation, _ []string) error {
