@@ -56,8 +56,13 @@ func wantStatus(t *testing.T, err error, code codes.Code, reason, mention string
 	}
 }
 
-func scan(t *testing.T, c pb.KVClient, request *pb.ScanRequest, options ...grpc.CallOption) (all []*pb.ScanResponse, err error) {
-	stream, err := c.Scan(t.Context(), request, options...)
+func scan(t *testing.T, c pb.KVClient, request *pb.ScanRequest, options ...grpc.CallOption) ([]*pb.ScanResponse, error) {
+	return receive(c.Scan(t.Context(), request, options...))
+}
+
+// receive returns the responses of a stream that was opened with an error, or none.
+func receive(stream pb.KV_ScanClient, err error) ([]*pb.ScanResponse, error) {
+	var all []*pb.ScanResponse
 	for err == nil {
 		var response *pb.ScanResponse
 		if response, err = stream.Recv(); err == nil {
