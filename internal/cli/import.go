@@ -43,9 +43,13 @@ line, and how many records are in; it is safe to run again.`,
 	})
 }
 
+// maxIndexedInFlight bounds the writes that are transactions. More would only queue, until they time out.
+const maxIndexedInFlight = 512
+
 func (in *invocation) importRecords(ctx context.Context, source io.Reader) error {
 	// Asked for with the first record, so that a bad file is told of without a cluster.
 	lookUp := sync.OnceValues(func() (*kv.Keyspace, error) { return in.admin.FreshKeyspace(ctx, in.keyspace) })
+	slots := make(chan struct{}, maxIndexedInFlight)
 	// An interrupt lets the writes in flight finish, so that the count is exact.
 	loader := newLoader(func(row kv.Row, done func(error)) {
 		keyspace, err := lookUp()
@@ -59,7 +63,11 @@ func (in *invocation) importRecords(ctx context.Context, source io.Reader) error
 			done(reply.Err())
 		}
 		if keyspace.KeepsEntries() {
-			go inFull()
+			slots <- struct{}{}
+			go func() {
+				inFull()
+				<-slots
+			}()
 			return
 		}
 		in.session.Go(kv.Request{Op: kv.OpPut, Key: keyspace.Key(row.Key), Value: row.Value}, func(reply kv.Reply) {
