@@ -273,7 +273,7 @@ type Request struct {
 	// Delta is what an OpIncr adds, or an OpPut's time to live. For a scan whose
 	// Value is a delimiter, it is where in each user's key to begin looking for that.
 	Delta int64
-	// Limit bounds the rows of a scan. Zero is no bound.
+	// Limit bounds the rows of a scan, or the bytes of a get, which is otherwise TooLarge. Zero is no bound.
 	Limit int64
 	// Sieve narrows a read's span or, in an OpQuery, bounds the entries.
 	Sieve  *Sieve
@@ -335,7 +335,7 @@ func (r *Request) Append(b []byte) []byte {
 	b = AppendUint(b, r.Revision)
 	switch {
 	case r.Op == OpGet:
-		return b
+		return AppendInt(b, r.Limit)
 	case r.Op.IsWrite():
 		b = AppendBytes(AppendInt(b, r.Delta), r.End)
 		b = AppendUint(b, r.Origin.Client)
@@ -364,6 +364,7 @@ func (d *Decoder) Request(r *Request) {
 	}
 	switch {
 	case r.Op == OpGet:
+		r.Limit = d.Int()
 		return
 	case r.Op.IsWrite():
 		r.Delta, r.End = d.Int(), d.Text()

@@ -14,6 +14,8 @@ type covering struct {
 	steps []kv.Step
 	// read are those added that can conflict.
 	read []kv.Step
+	// at, unless zero, is the snapshot that the rows to be indexed came from.
+	at kv.Revision
 	// refusal is why it cannot commit, if that is known already.
 	refusal error
 }
@@ -103,10 +105,14 @@ type retermed struct {
 
 // coverEntries adds the changes of a keyspace's global indexes.
 func (c Caller) coverEntries(plan *covering, given []kv.Step, keyspace *kv.Keyspace) error {
-	// Whatever an increment leaves has no term, and no failure of one matters here.
 	e := kv.Evaluation{Revision: 1, Base: func(string) kv.Row { return kv.Row{} }}
 	for i := range given {
-		if step := &given[i]; step.Writes() && step.Op != kv.OpIncr && kv.KeyspaceOf(step.Key) == keyspace.ID {
+		step := &given[i]
+		if !step.Writes() || kv.KeyspaceOf(step.Key) != keyspace.ID {
+			continue
+		}
+		// A counter has no term, so an increment can change one only if an earlier step cleared its key.
+		if _, written := e.Get(step.Key); written || step.Op != kv.OpIncr {
 			e.Take(step)
 		}
 	}
@@ -162,9 +168,11 @@ func (c Caller) claimTerms(plan *covering, keyspace *kv.Keyspace, x *kv.Index, c
 	refuse := func(first, second string) {
 		plan.refusal = cmp.Or(plan.refusal, kv.Errorf(kv.Duplicate, "%.80q and %.80q have the same %s, and the index %s is unique", first, second, x.Field, x.Name))
 	}
-	at, err := c.Now()
-	if err != nil {
-		return nil, err
+	at := plan.at
+	if at == 0 {
+		if at, err = c.Now(); err != nil {
+			return nil, err
+		}
 	}
 	var entries []string
 	claims := map[kv.Term]string{}

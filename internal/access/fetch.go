@@ -2,7 +2,7 @@ package access
 
 import "github.com/rangekv/rangekv/kv"
 
-// A round of gets starts small, and then is sized to about roundBytes by the largest value seen.
+// A round of gets starts small, and then is sized by the largest value seen. It never brings more than roundBytes.
 const (
 	firstRound = 16
 	maxRound   = 1024
@@ -17,9 +17,13 @@ func (c Caller) fetch(keys []string, at kv.Revision, flags kv.Flags, take func(i
 	for next, size := 0, firstRound; next < len(keys); size = min(8*size, maxRound, roundBytes/largest) {
 		round := make([]kv.Request, min(size, len(keys)-next))
 		for i := range round {
-			round[i] = kv.Request{Op: kv.OpGet, Flags: flags, Key: keys[next+i], Revision: at}
+			round[i] = kv.Request{Op: kv.OpGet, Flags: flags, Key: keys[next+i], Revision: at, Limit: int64(roundBytes / len(round))}
 		}
 		for _, reply := range c.Ask(round) {
+			if reply.Code == kv.TooLarge && len(round) > 1 {
+				largest = min(4*roundBytes/len(round), roundBytes)
+				break
+			}
 			if reply.Code != kv.OK && reply.Code != kv.NotFound {
 				return reply.Err()
 			}

@@ -140,9 +140,12 @@ func (c Caller) findLocal(keyspace *kv.Keyspace, x *kv.Index, scan route.Scan, y
 func (c Caller) findGlobal(keyspace *kv.Keyspace, x *kv.Index, scan route.Scan, yield func(Page, int64) bool) (err error) {
 	seal := c.Begin(kv.Request{Op: kv.OpGet, Key: x.Seal(), Revision: scan.At})
 	entries := route.Scan{Region: kv.Region{Span: x.Entries(*scan.Sieve)}, At: scan.At, Reverse: scan.Reverse}
-	for left, more := scan.Limit, true; more; {
+	// Each entry that is passed over makes the next page longer by one.
+	for left, stale, more := scan.Limit, int64(0), true; more; {
 		var page kv.Rows
-		entries.Limit = left
+		if left > 0 {
+			entries.Limit = max(left, left+stale) // the sum may overflow
+		}
 		page, entries.Span, err = c.nextPage(entries)
 		if seal != nil {
 			reply := seal(true)
@@ -163,10 +166,12 @@ func (c Caller) findGlobal(keyspace *kv.Keyspace, x *kv.Index, scan route.Scan, 
 			if scan.KeysOnly {
 				row.Value = nil
 			}
-			if belongs {
-				found.Rows, rows = found.Rows.Add(row), rows+1
+			if !belongs {
+				stale++
+				return true
 			}
-			return len(found.Rows) < roundBytes || flush()
+			found.Rows, rows = found.Rows.Add(row), rows+1
+			return len(found.Rows) < roundBytes && rows != left || flush()
 		})
 		if err != nil || !more || !flush() || entries.Empty() {
 			break

@@ -45,25 +45,34 @@ func (c Caller) addStripes(keyspace kv.KeyspaceID, row *kv.Row, at kv.Revision) 
 
 // Counters remembers which counters were last seen to have stripes. It is safe for concurrent use.
 type Counters struct {
-	stripes sync.Map // of uint8, by stored key
+	stripes sync.Map // of *rotation, by stored key
+}
+
+type rotation struct {
+	stripes uint8
 	turn    atomic.Uint64
 }
+
+// recountEvery is how often an increment goes to the counter's own row, which says how many stripes it has now.
+const recountEvery = 127
 
 func (c *Counters) saw(key string, stripes uint8) {
 	if stripes == 0 {
 		c.stripes.Delete(key)
-	} else {
-		c.stripes.Store(strings.Clone(key), stripes)
+	} else if known, ok := c.stripes.Load(key); !ok || known.(*rotation).stripes != stripes {
+		c.stripes.Store(strings.Clone(key), &rotation{stripes: stripes})
 	}
 }
 
-// next returns the stored key of the stripe whose turn it is.
+// next returns the stored key of the stripe whose turn it is, unless it is the turn of the counter's own row.
 func (c *Counters) next(key string) (string, bool) {
-	stripes, ok := c.stripes.Load(key)
+	known, ok := c.stripes.Load(key)
 	if !ok {
 		return "", false
 	}
-	return stripeKey(kv.KeyspaceOf(key), kv.UserKey(key), int(c.turn.Add(1)%uint64(stripes.(uint8)))), true
+	r := known.(*rotation)
+	turn := r.turn.Add(1)
+	return stripeKey(kv.KeyspaceOf(key), kv.UserKey(key), int(turn%uint64(r.stripes))), turn%recountEvery != 0
 }
 
 // Stripe spreads a counter over some stripes or, with one, makes it an ordinary key.

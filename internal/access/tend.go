@@ -96,7 +96,7 @@ func (c Caller) build(keyspace *kv.Keyspace, x *kv.Index) error {
 			return reply.Err()
 		}
 		var rows int64
-		end, err := c.reviseSome(rest, func(plan *covering, page kv.Rows, _ kv.Revision) error {
+		end, err := c.reviseSome(rest, func(plan *covering, page kv.Rows) error {
 			var changes []retermed
 			rows = 0
 			for row := range page.All() {
@@ -119,8 +119,8 @@ func (c Caller) build(keyspace *kv.Keyspace, x *kv.Index) error {
 func (c Caller) scrub(keyspace *kv.Keyspace, x *kv.Index) error {
 	began, err := c.Now()
 	for rest := x.Entries(kv.Sieve{}); err == nil && !rest.Empty(); {
-		rest.Start, err = c.reviseSome(rest, func(plan *covering, page kv.Rows, at kv.Revision) error {
-			return c.followEntries(keyspace, x, page, at, func(entry, _ kv.Row, belongs bool) bool {
+		rest.Start, err = c.reviseSome(rest, func(plan *covering, page kv.Rows) error {
+			return c.followEntries(keyspace, x, page, plan.at, func(entry, _ kv.Row, belongs bool) bool {
 				if !belongs {
 					plan.steps = append(plan.steps, kv.Step{Op: kv.OpDelete, Key: x.ID.Key(entry.Key)})
 				}
@@ -135,7 +135,7 @@ func (c Caller) scrub(keyspace *kv.Keyspace, x *kv.Index) error {
 }
 
 // reviseSome commits what revise makes of the first page of a span, as long as that is unchanged, and returns where it ends.
-func (c Caller) reviseSome(span kv.Span, revise func(plan *covering, page kv.Rows, at kv.Revision) error) (end string, err error) {
+func (c Caller) reviseSome(span kv.Span, revise func(plan *covering, page kv.Rows) error) (end string, err error) {
 	err = c.contend(func(holder kv.TxnID) ([]kv.Step, error) {
 		at, err := c.Now()
 		if err != nil {
@@ -146,8 +146,8 @@ func (c Caller) reviseSome(span kv.Span, revise func(plan *covering, page kv.Row
 			return nil, err
 		}
 		span.End = min(span.End, rest.Start)
-		plan := covering{read: []kv.Step{{Op: kv.OpUnchanged, Key: span.Start, End: span.End, Revision: at}}}
-		if err = cmp.Or(revise(&plan, page, at), plan.refusal); err == nil && plan.steps != nil {
+		plan := covering{at: at, read: []kv.Step{{Op: kv.OpUnchanged, Key: span.Start, End: span.End, Revision: at}}}
+		if err = cmp.Or(revise(&plan, page), plan.refusal); err == nil && plan.steps != nil {
 			_, err = c.commit(kv.Txn{Steps: append(plan.steps, plan.read...), Holder: holder})
 		}
 		return plan.read, err

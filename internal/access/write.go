@@ -163,5 +163,11 @@ func (c Caller) refuse(t kv.Txn, refusal error) (kv.Revision, error) {
 			return revision, err
 		}
 	}
+	// The reason was found after the transaction's reads, and so holds only if they still do.
+	if reads := slices.DeleteFunc(slices.Clone(t.Steps), func(s kv.Step) bool { return s.Op != kv.OpUnchanged }); len(reads) > 0 {
+		if _, err := c.commit(kv.Txn{Steps: reads, Holder: t.Holder}); err != nil {
+			return 0, err
+		}
+	}
 	return 0, c.firstFailure(t.Steps, refusal)
 }

@@ -11,7 +11,6 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/rangekv/rangekv/internal/access"
 	"github.com/rangekv/rangekv/internal/record"
 	"github.com/rangekv/rangekv/kv"
 	"github.com/rangekv/rangekv/rebalance/trial"
@@ -89,9 +88,11 @@ func (p *schemePlan) tryLive(ctx context.Context, in *invocation) (*trial.Trial,
 	}
 	var read atomic.Int64
 	defer in.showProgress(func() string { return "read " + count(read.Load(), "key") })()
-	err = in.visitPages(false, in.session.In(ctx).Scan(access.Listing{Keyspace: in.keyspace}), func(row kv.Row) error {
-		read.Add(1)
-		t.Add(row.Key, len(row.Value))
+	err = in.session.In(ctx).Walk(keyspace, func(page kv.Rows) error {
+		for row := range page.All() {
+			read.Add(1)
+			t.Add(row.Key, len(row.Value))
+		}
 		return nil
 	})
 	return t, err

@@ -3,6 +3,7 @@ package route
 import (
 	"cmp"
 	"container/heap"
+	"math"
 	"slices"
 
 	"github.com/rangekv/rangekv/kv"
@@ -120,7 +121,7 @@ func (g *Gather) Next() (round []kv.Request) {
 			sieve.Low = b.from
 		}
 		// Twice a fair share makes it likely that one round will do.
-		scan.Limit = min(scan.Limit, 2*scan.Limit/int64(len(g.asked))+2)
+		scan.Limit = min(scan.Limit, 2*min(scan.Limit, math.MaxInt32)/int64(len(g.asked))+2)
 		request := scan.Request()
 		*request.Branch, g.fanout = kv.Branch{PageBytes: int64(share), Optional: i > 0, Fanout: int64(g.fanout), Schema: scan.Schema}, 0
 		round = append(round, request)

@@ -97,6 +97,8 @@ func (s *Scope) Got(request *kv.Request, version rangestore.Version) kv.Reply {
 		return kv.Reply{Code: kv.NotFound}
 	case request.Flags&kv.KeysOnly != 0:
 		version.Value = nil
+	case request.Limit > 0 && int64(len(version.Value)) > request.Limit:
+		return kv.Reply{Code: kv.TooLarge}
 	}
 	return kv.Reply{Revision: version.Revision, Value: version.Value, Stripes: version.Stripes}
 }
