@@ -13,7 +13,7 @@ func TestACrashedCoordinatorBlocksAKeyForAtMostThreeSeconds(t *testing.T) {
 	// Each crash leaves key locked, and returns what it is then to hold.
 	crashes := map[string]func(*Client) string{
 		"with its locks taken": func(client *Client) string {
-			client.runUpTo(client.NewCommit(putStep(homeKey, "new"), putStep(key, "new")), kv.OpTxn)
+			client.runUpToDecision(client.NewCommit(putStep(homeKey, "new"), putStep(key, "new")))
 			return "old"
 		},
 		"with its commit decided": func(client *Client) string {

@@ -161,7 +161,9 @@ func TestOfTwoRowsThatRaceForAUniqueTermOnlyOneIsWritten(t *testing.T) {
 	client.createIndexes(plainKeyspace, uniqueIndex)
 	for term := range 5 {
 		keys, codes := []string{fmt.Sprint(homeKey, term), fmt.Sprint(key, term)}, make([]kv.Code, 2)
-		c.race(2, func(i int, caller access.Caller) { codes[i] = caller.Point(new(pointPut(keys[i], withTerm(term)))).Code })
+		c.race(2, func(i int, caller access.Caller) {
+			codes[i] = caller.Point(new(pointPut(keys[i], withTerm(term)))).Code
+		})
 		winner := slices.Index(codes, kv.OK)
 		if winner < 0 || codes[1-winner] != kv.Duplicate {
 			t.Fatalf("the writers of term %d ended with %v", term, codes)

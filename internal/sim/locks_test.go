@@ -73,7 +73,7 @@ func stageDrop(t *testing.T) (c *Cluster, decide func() error, drop func(), surv
 	client.Lead(other, 3)
 	client.Do(kv.Request{Op: kv.OpPut, Key: other, Value: []byte("old")})
 	commit := client.NewCommit(kv.Step{Op: kv.OpPut, Key: home}, kv.Step{Op: kv.OpPut, Key: other, Value: []byte("new")})
-	deciding := client.runUpTo(commit, kv.OpTxn)
+	deciding := client.runUpToDecision(commit)
 	doomed, _ := c.Node(1).Replica(kv.Point{Key: home})
 	decide = func() error {
 		client.send(commit, deciding)
@@ -157,7 +157,7 @@ func TestTheFailureThatATransactionReportsDoesNotDependOnBoundaries(t *testing.T
 func TestALockThatOnlyReadsDoesNotHoldUpAWatch(t *testing.T) {
 	c, client := stageTwoRanges(t)
 	w := watch.New([]kv.Region{{Span: kv.Prefixed(Key("p"))}}, client.revision(), client.router.RangeEnd)
-	client.runUpTo(client.NewCommit(putStep(homeKey, "new"), readStep), kv.OpTxn)
+	client.runUpToDecision(client.NewCommit(putStep(homeKey, "new"), readStep))
 	written, began := client.Put("plum", "new"), c.Now()
 	client.complete(w)
 	c.must(w.Err)

@@ -35,11 +35,11 @@ func (cl *Client) send(p route.Procedure, round []kv.Request) {
 	p.Accept(replies)
 }
 
-// runUpTo runs a procedure, and returns its first round of an operation, unsent.
-func (cl *Client) runUpTo(p route.Procedure, op kv.Op) []kv.Request {
+// runUpToDecision runs a commit, and returns the round that decides it, unsent.
+func (cl *Client) runUpToDecision(p route.Procedure) []kv.Request {
 	for {
 		round := p.Next()
-		if len(round) == 0 || round[0].Op == op {
+		if len(round) == 0 || round[0].Op == kv.OpTxn {
 			return round
 		}
 		cl.send(p, round)
@@ -62,7 +62,7 @@ func wantBoth(t *testing.T, client *Client, want string) {
 func TestACommitThatComesAfterItsLocksWereSettledWritesNothing(t *testing.T) {
 	c, client := stageTwoRanges(t)
 	commit := client.NewCommit(putStep(homeKey, "new"), putStep(key, "new"))
-	deciding := client.runUpTo(commit, kv.OpTxn)
+	deciding := client.runUpToDecision(commit)
 	began := c.Now()
 	if wantBoth(t, client, "old"); c.Now()-began > 3*time.Second {
 		t.Errorf("the abandoned lock held a reader for %v", c.Now()-began)
