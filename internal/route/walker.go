@@ -87,7 +87,7 @@ func (w *Walker) Accept(reply *kv.Reply) kv.Rows {
 	} else {
 		after.Start = reply.Resume
 	}
-	done := after.Span.Empty()
+	done := after.Empty()
 	if after.Limit > 0 {
 		after.Limit -= reply.Number
 		done = done || after.Limit <= 0

@@ -11,7 +11,7 @@ import (
 // it changed in a span up to a revision.
 func (s *State) Unsettled(span kv.Span, through kv.Revision) bool {
 	return blocks(s.Pending.Write, through) ||
-		slices.ContainsFunc(s.Erasures, func(e Erasure) bool { return e.Revision <= through && e.Span.Overlaps(span) })
+		slices.ContainsFunc(s.Erasures, func(e Erasure) bool { return e.Revision <= through && e.Overlaps(span) })
 }
 
 // changes returns a page of an OpChanges, in the order of keys, from the rows

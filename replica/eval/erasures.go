@@ -62,7 +62,7 @@ func (es Erasures) Sweepable() bool {
 
 func (es Erasures) within(span kv.Span) (kept Erasures) {
 	for _, e := range es {
-		if e.Span = e.Span.Intersect(span); !e.Span.Empty() {
+		if e.Span = e.Intersect(span); !e.Empty() {
 			kept = append(kept, e)
 		}
 	}
