@@ -174,6 +174,10 @@ func TestAcceptanceIndexesAndStripes(t *testing.T) {
 		l.time("no index, puts", layoutCallers, put)
 		for name, flags := range map[string][]string{"local": {"--local"}, "global": nil} {
 			l.once(name+" index, built", func() { l.run(append([]string{"index", "create", "--keyspace", "rows", name, "--field", "n"}, flags...)...) })
+			l.await("the index's first scrub", func() bool {
+				keyspace, err := l.admin.FreshKeyspace(l.ctx, "rows")
+				return err == nil && (keyspace.Indexes[0].Local || keyspace.Indexes[0].Scrubbed != 0)
+			})
 			l.time(name+" index, queries of a value", 32, func(i int) error { return wantItems(1, c.Query(l.ctx, name, client.Equal(i))) })
 			l.time(name+" index, queries of 50 rows", 32, func(i int) error { return wantItems(50, c.Query(l.ctx, name, client.Between(i, i+50))) })
 			l.time(name+" index, puts", layoutCallers, put)

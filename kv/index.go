@@ -60,6 +60,10 @@ type Index struct {
 // Wanted reports whether ranges are to insist on the index.
 func (x *Index) Wanted() bool { return x.State == IndexBuilding || x.State == IndexReady }
 
+// NeedsScrub reports whether a global index may have entries that have outlived their rows, given when its
+// ranges last left any. They do not know of those that they left before they heard of the index.
+func (x *Index) NeedsScrub(orphaned Revision) bool { return x.Scrubbed == 0 || x.Scrubbed < orphaned }
+
 // Kept reports whether writers keep entries of it, in a keyspace of its own.
 func (x *Index) Kept() bool { return !x.Local && x.State != IndexFailed }
 

@@ -33,7 +33,7 @@ func (c Caller) Apply(batch Batch) (Outcome, error) {
 	for {
 		used := c.Catalog()
 		outcome, err := c.apply(batch)
-		if !c.outdated(used, err) {
+		if !c.outdated(used, &err) {
 			return outcome, err
 		}
 	}

@@ -93,12 +93,14 @@ func (c Caller) keyspaceOf(key string) *kv.Keyspace {
 }
 
 // outdated reports whether a failure with no effect may have come of the catalog
-// that was used, and there is now a newer one to try again with.
-func (c Caller) outdated(used *kv.Catalog, err error) bool {
-	if code := kv.CodeOf(err); code != kv.NoKeyspace && code != kv.TooWide && code != kv.NoIndex {
+// that was used, and there is now a newer one to try again with. If that
+// cannot be found out, the failure is not to be trusted, and the reason replaces it.
+func (c Caller) outdated(used *kv.Catalog, err *error) bool {
+	if code := kv.CodeOf(*err); code != kv.NoKeyspace && code != kv.TooWide && code != kv.NoIndex {
 		return false
 	}
 	fresh, failure := c.Refresh()
+	*err = cmp.Or(failure, *err)
 	return failure == nil && (used == nil || fresh.Version > used.Version)
 }
 

@@ -22,8 +22,11 @@ func (c Caller) Point(p *Point) kv.Reply {
 	for {
 		used := c.Catalog()
 		reply := c.point(p)
-		if reply.Code != kv.NoKeyspace || !c.outdated(used, reply.Err()) {
+		if reply.Code != kv.NoKeyspace {
 			return reply
+		}
+		if err := reply.Err(); !c.outdated(used, &err) {
+			return kv.Failure(err)
 		}
 	}
 }

@@ -40,7 +40,7 @@ func (c Caller) Query(q Query) iter.Seq2[Page, error] {
 				begun = true
 				return yield(page, nil)
 			})
-			if !begun && c.outdated(used, err) {
+			if !begun && c.outdated(used, &err) {
 				continue
 			}
 			// The keyspace that is gone may be only that of the index's entries.

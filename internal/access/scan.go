@@ -43,7 +43,7 @@ func (c Caller) Scan(l Listing) iter.Seq2[Page, error] {
 			})
 			if err == nil {
 				return
-			} else if begun || !c.outdated(used, err) {
+			} else if begun || !c.outdated(used, &err) {
 				yield(Page{}, err)
 				return
 			}

@@ -33,7 +33,12 @@ func (c Caller) Transact(body func(*Tx) error) (revision kv.Revision, err error)
 				revision, used, err = w.attempt(kv.Txn{Steps: steps, Holder: holder})
 			}
 		}
-		if c.outdated(catalog, cmp.Or(bodyErr, err)) {
+		// An error of the body's own is not one of contention, whatever its code.
+		failure := &err
+		if bodyErr != nil {
+			failure = &bodyErr
+		}
+		if c.outdated(catalog, failure) {
 			return used, kv.Errorf(kv.Conflict, "the catalog has changed")
 		}
 		return used, err

@@ -138,7 +138,7 @@ func (w *writer) attempt(t kv.Txn) (kv.Revision, []kv.Step, error) {
 			return 0, nil, failure
 		}
 		w.wary = true
-	} else if len(plan.steps) > len(given) && w.outdated(used, err) {
+	} else if len(plan.steps) > len(given) && w.outdated(used, &err) {
 		err = kv.Errorf(kv.Uncovered, "an index has been dropped")
 	}
 	return 0, slices.Concat(given, plan.read), err

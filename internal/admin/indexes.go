@@ -89,7 +89,7 @@ func (a Admin) checkIndexes(ctx context.Context, catalog *kv.Catalog) (faults []
 func (a Admin) awaitsScrub(ctx context.Context, keyspace *kv.Keyspace, x *kv.Index) bool {
 	survey, err := a.Survey(ctx)
 	for _, r := range survey.Ranges {
-		if kv.KeyspaceOf(r.Span.Start) == keyspace.ID && r.Orphaned > x.Scrubbed {
+		if kv.KeyspaceOf(r.Span.Start) == keyspace.ID && x.NeedsScrub(r.Orphaned) {
 			return true
 		}
 	}

@@ -48,7 +48,7 @@ func (c *Control) Chores(now time.Duration) (chores []Chore) {
 		}
 		t := c.tendingOf(keyspace.ID)
 		scrub := now >= t.scrubAt && slices.ContainsFunc(keyspace.Indexes, func(x kv.Index) bool {
-			return !x.Local && x.State == kv.IndexReady && x.Scrubbed < t.orphaned
+			return !x.Local && x.State == kv.IndexReady && x.NeedsScrub(t.orphaned)
 		})
 		if !t.running && now >= t.nextAt && (scrub || keyspace.Unsettled()) {
 			t.running, t.beganAt, chores = true, now, append(chores, Chore{Keyspace: keyspace.ID, Scrub: scrub})

@@ -315,7 +315,7 @@ func TestARowThatExpiresOrIsErasedLeavesAGlobalIndex(t *testing.T) {
 				expect(c, "the row is overdue", c.Now()-began > 2*time.Second, false)
 			}
 			client.wantIndexed(0, "kept")
-			c.Run(15 * time.Second)
+			c.Run(75 * time.Second) // scrubs are a minute apart, and the first followed the build
 			client.wantExactIndex(plainKeyspace)
 			c.must(client.apply("", putOperation("heir", withTerm(1))))
 			client.wantIndexed(0, "heir kept")
