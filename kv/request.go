@@ -102,6 +102,9 @@ const (
 	OpPublish
 	// OpReport takes a Report, and returns the []RangeID whose reads are to spread.
 	OpReport
+	// OpDepart comes from the leaving Node, which holds nothing, and takes nothing
+	// until it is answered. Number is 1 if the directory still counts on it.
+	OpDepart
 	// OpAudit takes a []Holding, and returns those that are obsolete.
 	OpAudit
 	// OpDecommission takes a Decommission.
@@ -206,7 +209,7 @@ func (op Op) Changes() bool {
 // Internal reports whether only nodes may send the operation.
 func (op Op) Internal() bool {
 	switch op {
-	case OpFreeze, OpThaw, OpReadIndex, OpAllocate, OpPublish, OpReport, OpAudit, OpFrozen, OpFeed:
+	case OpFreeze, OpThaw, OpReadIndex, OpAllocate, OpPublish, OpReport, OpDepart, OpAudit, OpFrozen, OpFeed:
 		return true
 	default:
 		return false

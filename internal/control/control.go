@@ -126,6 +126,8 @@ func (c *Control) serve(call *kv.Call) (kv.Reply, error) {
 		return withBody(call, c.publish)
 	case kv.OpReport:
 		return withBody(call, c.report)
+	case kv.OpDepart:
+		return c.depart(call.Node), nil
 	case kv.OpPin:
 		return withBody(call, func(pin kv.Pin) (kv.Reply, error) {
 			c.pin(c.now, pin)

@@ -148,7 +148,7 @@ func (c *Control) canEmpty(id kv.NodeID) error {
 }
 
 // recall adds to a view, as dead, a removed node that a range names. A move to
-// it can publish after it was found empty, and is then repaired like any loss.
+// a silent one can publish after it was found empty, and is then repaired like any loss.
 func (c *Control) recall(view *rebalance.View, id kv.NodeID) {
 	i, found := slices.BinarySearchFunc(view.Nodes, id, func(n rebalance.Node, id kv.NodeID) int { return int(n.ID) - int(id) })
 	if node, ok := c.catalog.Node(id); !found && ok {
@@ -156,7 +156,7 @@ func (c *Control) recall(view *rebalance.View, id kv.NodeID) {
 	}
 }
 
-// watchNodes notes deaths and returns, and removes the leaving nodes that are empty.
+// watchNodes notes deaths and returns, and removes the leaving nodes that are silent and seem empty.
 func (c *Control) watchNodes(view *rebalance.View) {
 	for _, node := range view.Nodes {
 		if dead := node.State == kv.Dead; dead && !c.balancer.dead[node.ID] {
@@ -166,13 +166,31 @@ func (c *Control) watchNodes(view *rebalance.View) {
 			c.event("node", 0, "it answers again", "node %d is back", node.ID)
 			delete(c.balancer.dead, node.ID)
 		}
-		if node.Standing == kv.Leaving && !slices.ContainsFunc(view.Ranges, func(r rebalance.Range) bool {
-			_, holds := r.ReplicaOn(node.ID)
-			return holds || r.Move.To == node.ID
-		}) {
-			node.Standing = kv.Removed
-			c.setNode(node.Node)
-			c.event("node", 0, "it holds no replica", "node %d is removed", node.ID)
+		// The directory hears of a move late, so only a node itself knows that it is empty. One
+		// that is silent is not waited for if every range could lose a replica.
+		if node.Standing == kv.Leaving && (node.State == kv.Dead || node.State == kv.Suspect &&
+			!slices.ContainsFunc(view.Ranges, func(r rebalance.Range) bool { return len(r.Voters()) < 3 })) {
+			c.removeIfUnused(node.Node, view)
 		}
 	}
+}
+
+func (c *Control) removeIfUnused(node kv.Node, view *rebalance.View) (used bool) {
+	used = slices.ContainsFunc(view.Ranges, func(r rebalance.Range) bool {
+		_, holds := r.ReplicaOn(node.ID)
+		return holds || r.Move.To == node.ID
+	})
+	if !used {
+		node.Standing = kv.Removed
+		c.setNode(node)
+		c.event("node", 0, "it holds no replica", "node %d is removed", node.ID)
+	}
+	return used
+}
+
+func (c *Control) depart(id kv.NodeID) (reply kv.Reply) {
+	if node, ok := c.catalog.Node(id); ok && node.Standing == kv.Leaving && c.removeIfUnused(node, new(c.view())) {
+		reply.Number = 1
+	}
+	return reply
 }

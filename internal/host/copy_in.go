@@ -53,7 +53,7 @@ func (h *Host) sendChunkAck(to kv.NodeID, ack transfer.Ack) {
 
 func (h *Host) acceptOffer(from kv.NodeID, chunk *transfer.Chunk) bool {
 	offer, err := replica.DecodeOffer(chunk.Data)
-	if err != nil {
+	if err != nil || h.mayBeRemoved() {
 		return false
 	}
 	if h.member.catalog.Keyspace(kv.KeyspaceOf(offer.State.Descriptor.Span.Start)) == nil {

@@ -85,6 +85,7 @@ type Host struct {
 	system            systemRole
 	changes           map[kv.RangeID]*changing
 	shadows           []*shadow
+	departure         departure
 	removals          removals
 	feeds             feeds
 	expiring          []*expiring

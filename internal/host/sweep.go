@@ -55,6 +55,7 @@ func (h *Host) sweep() {
 	if !h.registered() {
 		h.askSystem(kv.Request{Op: kv.OpRegister, Value: kv.JSON(h.Self)}, nil)
 	}
+	h.askToDepart()
 	h.saveMembership()
 	maps.DeleteFunc(h.mail.asked, func(_ uint64, q question) bool { return h.env.Now-q.at > questionLife })
 	maps.DeleteFunc(h.digests, func(_ kv.DigestID, d digest) bool { return h.env.Now-d.at > digestLife })

@@ -80,3 +80,30 @@ func TestMovingALeadersReplicaHoldsNoWriteUp(t *testing.T) {
 		expect(c, "a write waited over 100 ms", c.Now()-began > 100*time.Millisecond, false)
 	}
 }
+
+func TestANodeIsNotRemovedWhileAMoveMakesItARangesOnlyVoter(t *testing.T) {
+	// The system range does not hear from the range's leader, which does not hear of the decommission.
+	for name, silent := range map[string]bool{"it is silent too": true, "it is heard": false} {
+		t.Run(name, func(t *testing.T) {
+			c := New(t, Options{Seed: 1, Replicas: 1})
+			client, system := c.NewClient(), c.Leader(systemKey)
+			client.Put(key, "old")
+			others := slices.DeleteFunc(slices.Clone(c.Nodes), func(n *Node) bool { return n == system })
+			from, leaving := others[0], others[1]
+			if holder := c.Leader(Key(key)); holder != from {
+				client.Do(moveOrder(Key(key), holder.ID, from.ID))
+			}
+			c.Run(3 * time.Second)
+			c.Intercept = func(p Packet) bool {
+				return p.From == system.ID && p.To != 0 && c.Node(p.To) != system || p.To == system.ID && (p.From == from.ID || silent && p.From == leaving.ID)
+			}
+			client.Do(kv.Request{Op: kv.OpDecommission, Value: kv.JSON(kv.Decommission{Node: leaving.ID})})
+			client.Start(moveOrder(Key(key), from.ID, leaving.ID))
+			c.RunUntil("it leads the range", func() bool { return c.Leader(Key(key)) == leaving })
+			c.Run(5 * time.Second)
+			c.Heal()
+			c.Run(5 * time.Second)
+			expect(c, "the key", client.Get(key), "old")
+		})
+	}
+}
