@@ -173,7 +173,9 @@ func TestAcceptanceIndexesAndStripes(t *testing.T) {
 		}
 		l.time("no index, puts", layoutCallers, put)
 		for name, flags := range map[string][]string{"local": {"--local"}, "global": nil} {
-			l.once(name+" index, built", func() { l.run(append([]string{"index", "create", "--keyspace", "rows", name, "--field", "n"}, flags...)...) })
+			l.once(name+" index, built", func() {
+				l.run(append([]string{"index", "create", "--keyspace", "rows", name, "--field", "n"}, flags...)...)
+			})
 			l.await("the index's first scrub", func() bool {
 				keyspace, err := l.admin.FreshKeyspace(l.ctx, "rows")
 				return err == nil && (keyspace.Indexes[0].Local || keyspace.Indexes[0].Scrubbed != 0)
