@@ -101,7 +101,8 @@ func (r *registry) finish() {
 	r.cluster.t.Helper()
 	r.awaitStopped()
 	client := r.cluster.NewClient()
-	for deadline := r.cluster.now + patience; ; r.cluster.Run(leaseTTL) {
+	// A scrub rests for ten times as long as it took, and the faults may have held one up for as long as they lasted.
+	for deadline := 11*r.cluster.now + patience; ; r.cluster.Run(leaseTTL) {
 		var unfinished string
 		if client.Call(func(c access.Caller) { unfinished = r.verify(c) }); unfinished == "" {
 			return
