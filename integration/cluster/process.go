@@ -103,8 +103,18 @@ func (p *Process) Wait(ctx context.Context) error {
 	}
 }
 
-// Pause freezes the process with SIGSTOP. Its connections stay open.
-func (p *Process) Pause() error { return p.signal(syscall.SIGSTOP) }
+// Pause freezes the process with SIGSTOP. Its connections stay open. It must not be frozen already.
+func (p *Process) Pause() error {
+	if err := p.signal(syscall.SIGSTOP); err != nil {
+		return err
+	}
+	// Its other threads run on until one of them has taken the signal.
+	for {
+		if _, err := syscall.Wait4(p.cmd.Process.Pid, nil, syscall.WUNTRACED, nil); !errors.Is(err, syscall.EINTR) {
+			return p.explain("waiting for it to freeze", err)
+		}
+	}
+}
 
 // Resume undoes Pause.
 func (p *Process) Resume() error { return p.signal(syscall.SIGCONT) }

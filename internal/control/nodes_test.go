@@ -166,7 +166,12 @@ func TestALeavingNodeIsRemovedOnlyOnceEmpty(t *testing.T) {
 	for _, node := range []kv.NodeID{1, 5} {
 		c.replicate(kv.OpDecommission, kv.Decommission{Node: node})
 	}
-	c.pass()
+	if c.pass(); len(c.nodes()) != 5 {
+		t.Error("a live node was removed before it said that it was empty")
+	}
+	if c.depart(1).Number == 0 || c.depart(5).Number != 0 {
+		t.Error("want node 1 to be needed still, and node 5 not")
+	}
 	for node, want := range map[kv.NodeID]kv.Code{1: kv.OK, 5: kv.Refused} {
 		if got := c.replicate(kv.OpDecommission, kv.Decommission{Node: node, Cancel: true}).Code; got != want {
 			t.Errorf("cancelling for node %d gave %v, want %v", node, got, want)

@@ -21,7 +21,7 @@ const (
 // order lists every package after all that it may import. Those with a star
 // decide: events and the time go in, and effects come out.
 var order = strings.Fields(`
-	kv* split* change* rebalance* rpc rpc/rangekvv1 internal/route* internal/txn* internal/watch* internal/access* internal/session client
+	kv* split* change* rebalance* rebalance/trial* rpc rpc/rangekvv1 internal/route* internal/txn* internal/watch* internal/access* internal/session client
 	rangestore replica/eval* internal/liveness* internal/oracle* internal/transfer* replica*
 	internal/upkeep* internal/control* internal/host*
 	internal/record internal/gateway internal/node internal/history internal/sim*

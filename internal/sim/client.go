@@ -129,7 +129,12 @@ func (cl *Client) Lead(key string, node kv.NodeID) {
 func (cl *Client) Scan(listing access.Listing) (rows []kv.Row) {
 	cl.cluster.t.Helper()
 	var err error
-	cl.Call(func(c access.Caller) { rows, _, err = collect(c.Scan(listing)) })
+	cl.Call(func(c access.Caller) {
+		// Simulated callers pin nothing, so waiting for an abandoned lock can outlast a short history.
+		if rows, _, err = collect(c.Scan(listing)); listing.At == 0 && kv.CodeOf(err) == kv.HistoryGone {
+			rows, _, err = collect(c.Scan(listing))
+		}
+	})
 	cl.cluster.must(err)
 	return rows
 }
