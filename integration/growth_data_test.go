@@ -79,7 +79,7 @@ func TestAcceptanceGrowthTenMinutesOfPuts(t *testing.T) {
 func TestAcceptanceGrowthAScanOverAMillionDeletedKeys(t *testing.T) {
 	const rows = 50
 	f, doomed := startFlaggedFor(t, 3, longPatience), workload("puts")
-	f.configure("history=1s", "range.cool_after=5s")
+	f.configure("history=1s")
 	doomed.Keys, doomed.ValueBytes = scaled(1_000_000), 64
 	must(t, f.importData(doomed))
 	// These sort after the doomed keys, so the same scan comes to step over all of those.

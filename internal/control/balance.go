@@ -138,11 +138,7 @@ func (c *Control) view() rebalance.View {
 				r.Move = o.Move
 			}
 		}
-		warmth := r.Load.Total()
-		if r.Bytes == 0 && !r.Span.Single() {
-			warmth = r.Load.Writes // scans that only pass through it are faster once it has merged
-		}
-		if total += r.Load.Total(); warmth >= warmFraction*busy {
+		if total += r.Load.Total(); r.Load.Total() >= warmFraction*busy {
 			entry.warmAt = c.now
 		}
 		if r.Load.Total() >= busy/4 && entry.shifting(c.now) {
