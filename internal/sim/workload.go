@@ -96,13 +96,19 @@ func (w *Workload) Finish() {
 	w.Stop()
 	c.RunUntil("the callers have stopped", func() bool { return w.running == 0 })
 	client := c.NewClient()
-	for group := range w.Groups {
+	var scan func(group int, first bool)
+	scan = func(group int, first bool) {
 		w.running++
 		w.do(client, w.Callers, history.Input{Op: kv.OpScan, Group: group}, func(out history.Output) {
-			if w.running--; out.Code != kv.OK {
+			if w.running--; out.Code == kv.HistoryGone && first {
+				scan(group, false) // for the reason that Client.Scan gives
+			} else if out.Code != kv.OK {
 				c.Failf("the last scan of group %d failed: %v\n%s", group, out.Code, c.Describe())
 			}
 		})
+	}
+	for group := range w.Groups {
+		scan(group, true)
 	}
 	c.RunUntil("the last scans are done", func() bool { return w.running == 0 })
 	c.must(w.Check(checkTimeout))
