@@ -21,11 +21,11 @@ const (
 // order lists every package after all that it may import. Those with a star
 // decide: events and the time go in, and effects come out.
 var order = strings.Fields(`
-	kv* split* change* rebalance* rebalance/trial* rpc rpc/rangekvv1 internal/route* internal/txn* internal/watch* internal/access* internal/session client
+	kv* split* change* rebalance* rebalance/trial* internal/auth rpc rpc/rangekvv1 internal/route* internal/txn* internal/watch* internal/access* internal/session client
 	rangestore replica/eval* internal/liveness* internal/oracle* internal/transfer* replica*
 	internal/upkeep* internal/control* internal/host*
-	internal/record internal/gateway internal/node internal/history internal/sim*
-	internal/admin internal/devcluster internal/bench internal/cli cmd/rangekv
+	internal/record internal/admin internal/console internal/gateway internal/node internal/history internal/sim*
+	internal/loader internal/backup internal/devcluster internal/bench internal/cli cmd/rangekv
 	integration/cluster integration/compare/binding integration/compare integration internal/layout`)
 
 func rank(dir string) int {
