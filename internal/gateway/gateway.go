@@ -19,6 +19,8 @@ type Config struct {
 	// Ready returns why the node cannot serve, or nil. It is called concurrently.
 	Ready   func() error
 	Metrics http.Handler
+	// Console serves / and all under /console/.
+	Console http.Handler
 	// Hosts are the names that HTTP callers may use for the node, besides
 	// localhost and IP addresses. A port after a name is ignored.
 	Hosts []string

@@ -23,7 +23,7 @@ const (
 	plainText = "text/plain; charset=utf-8"
 )
 
-const index = `rangekv
+const help = `rangekv
 
 GET    /v1/kv/{keyspace}/{key}    ?at=
 PUT    /v1/kv/{keyspace}/{key}    the body is the value; ?ttl=; If-Match, If-None-Match: *
@@ -34,11 +34,12 @@ GET    /v1/query/{keyspace}/{index}  ?value= or ?start= &end=; &limit= &reverse=
 GET    /v1/watch/{keyspace}       ?prefix= &start= &end= &after= &progress=true
 POST   /v1/txn/{keyspace}         {"if":[...],"then":[...]}
 GET    /healthz  /readyz  /metrics  /debug/pprof/
+GET    /                          the console, for a browser
 
 The keyspace "default" always exists. A write may carry an Idempotency-Key.
 `
 
-// NewHTTP returns a server of the HTTP API, health, metrics and profiles.
+// NewHTTP returns a server of the HTTP API, the console, health, metrics and profiles.
 func NewHTTP(config Config) *http.Server {
 	api, pages := httpAPI{newCluster(config)}, newPages(config)
 	// A ServeMux cleans paths, and would redirect the key a//b to a/b.
@@ -65,7 +66,9 @@ func NewHTTP(config Config) *http.Server {
 func newPages(config Config) http.Handler {
 	mux := http.NewServeMux()
 	mux.HandleFunc("/", noSuchPath)
-	mux.Handle("/{$}", readOnly(text(index)))
+	mux.Handle("/{$}", readOnly(config.Console))
+	mux.Handle("/console/", readOnly(config.Console))
+	mux.Handle("/help", readOnly(text(help)))
 	mux.Handle("/healthz", readOnly(text("ok\n")))
 	mux.Handle("/readyz", readOnly(readiness(config.Ready)))
 	mux.Handle("/metrics", readOnly(config.Metrics))
@@ -102,7 +105,7 @@ func readOnly(next http.Handler) http.HandlerFunc {
 }
 
 func noSuchPath(w http.ResponseWriter, r *http.Request) {
-	message := fmt.Sprintf("nothing is served at %.200q: GET / lists the paths", r.URL.Path)
+	message := fmt.Sprintf("nothing is served at %.200q: GET /help lists the paths", r.URL.Path)
 	httpError{http.StatusNotFound, "no_such_path", message}.send(w)
 }
 

@@ -369,7 +369,7 @@ func TestHTTPScanThatFailsMidwayBreaksTheConnection(t *testing.T) {
 
 func TestHTTPDescribesTheNode(t *testing.T) {
 	for path, mention := range map[string]string{
-		"/": "/v1/scan/", "/healthz": "ok", "/metrics": "# TYPE", "/debug/pprof/goroutine?debug=1": "goroutine profile",
+		"/": "<!doctype html>", "/help": "/v1/scan/", "/healthz": "ok", "/metrics": "# TYPE", "/debug/pprof/goroutine?debug=1": "goroutine profile",
 	} {
 		if r := nodeSite(0).call(t, "GET "+path, "").wantStatus(200); !strings.Contains(r.body, mention) {
 			t.Errorf("%s gave %.200q, want a mention of %q", path, r.body, mention)

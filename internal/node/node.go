@@ -16,6 +16,7 @@ import (
 	"golang.org/x/sync/semaphore"
 	"google.golang.org/grpc"
 
+	"github.com/rangekv/rangekv/internal/console"
 	"github.com/rangekv/rangekv/internal/gateway"
 	"github.com/rangekv/rangekv/internal/host"
 	"github.com/rangekv/rangekv/internal/session"
@@ -168,6 +169,7 @@ func (n *Node) serve(listener, httpListener net.Listener) {
 		return rpc.DialTCP(ctx, addr)
 	}})
 	config := gateway.Config{Session: n.session, Ready: n.Ready, Metrics: n.metrics.handler(), Hosts: []string{n.Addr(), n.config.HTTP}}
+	config.Console = console.New(console.Config{Session: n.session, Addr: n.Addr(), Catalog: n.catalog})
 	config.Draining, n.endWatches = context.WithCancel(context.Background())
 	n.grpc, n.http = gateway.NewGRPC(config), gateway.NewHTTP(config)
 	n.port = rpc.Share(listener, n.serveStream)

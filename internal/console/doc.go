@@ -1,0 +1,3 @@
+// Package console is the web page that every node serves, and the data behind
+// it. It only reads, through a session, and only while someone is looking.
+package console
