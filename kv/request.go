@@ -54,7 +54,8 @@ const (
 	// OpChanges returns the Changes of a span that are After one revision and up
 	// to Revision. The reply says how far it got in both.
 	OpChanges
-	// OpAwait returns once a span may have changed After a revision, or in a second.
+	// OpAwait returns once a span may have changed After a revision, or in a second. If the
+	// reply has a Revision, it is that of an OpChanges. With KeysOnly it never has.
 	OpAwait
 	// OpQuery is a Branch over the entries of the local index Delta, on the Field in
 	// Value. The key of each row that it returns is a term and then the user's key.

@@ -49,12 +49,12 @@ func (h *Host) watched(r *member) *watched {
 	return r.watched
 }
 
-// recent returns what a range has written after a revision, unless only the store knows.
-func (w *watched) recent(after kv.Revision) (upkeep.Recent, bool) {
-	switch r := w.replica; {
-	case r.State().Newest <= after:
+// recent returns what a range in a state has written after a revision, unless only the store knows.
+func (w *watched) recent(state *eval.State, after kv.Revision) (upkeep.Recent, bool) {
+	switch {
+	case state.Newest <= after:
 		return nil, true
-	case w.feed == nil || w.end != r.State().Descriptor.Span.End:
+	case w.feed == nil || w.end != state.Descriptor.Span.End:
 		return nil, false
 	}
 	return w.feed.After(after)
@@ -87,32 +87,78 @@ func (h *Host) feed(w *watched, a *replica.Apply) {
 		keys[i] = a.Written[i].Key
 	}
 	slices.Sort(keys)
-	h.wakeWatchers(w, func(call awaiting) bool {
+	h.tell(w, &a.State, h.takeAwaiting(w, func(call awaiting) bool {
 		i, _ := slices.BinarySearch(keys, call.Key)
 		end, _ := slices.BinarySearch(keys, call.End)
 		return !a.Watched || slices.ContainsFunc(keys[i:max(i, end)], call.Region().Contains)
-	})
+	})...)
 }
 
-func (h *Host) wakeWatchers(w *watched, due func(awaiting) bool) {
+func (h *Host) takeAwaiting(w *watched, due func(awaiting) bool) (calls []*kv.Call) {
 	w.awaiting = slices.DeleteFunc(w.awaiting, func(call awaiting) bool {
 		if !due(call) {
 			return false
 		}
-		h.env.QueuedBytes -= call.Size()
-		call.Answer(kv.Reply{})
+		h.env.QueuedBytes, calls = h.env.QueuedBytes-call.Size(), append(calls, call.Call)
 		return true
 	})
+	return calls
 }
 
 func (h *Host) await(r *member, call *kv.Call) {
 	w := h.watched(r)
-	if recent, ok := w.recent(call.After()); !ok || recent.Touches(call.Region(), call.After()) || call.End > r.span.End {
+	switch recent, ok := w.recent(r.State(), call.After()); {
+	case !ok || call.End > r.span.End:
 		call.Answer(kv.Reply{Routes: []kv.Route{r.Route()}})
+	case recent.Touches(call.Region(), call.After()):
+		h.tell(w, r.State(), call)
+	default:
+		h.env.QueuedBytes += call.Size()
+		w.awaiting = append(w.awaiting, awaiting{call, h.env.Now})
+	}
+}
+
+// tell answers OpAwaits with their changes up to a state's newest write, where it can. That needs
+// neither the oracle nor the lease: whatever the range applies later has a higher revision, or is Unsettled now.
+func (h *Host) tell(w *watched, state *eval.State, calls ...*kv.Call) {
+	var pages []feedPage
+	for _, call := range calls {
+		recent, ok := w.recent(state, call.After())
+		if !ok || len(recent) == 0 || call.Flags&kv.KeysOnly != 0 || state.Unsettled(call.Span(), state.Newest) {
+			call.Answer(kv.Reply{})
+			continue
+		}
+		call.Revision = state.Newest
+		pages = append(pages, feedPage{call, recent, state.Descriptor.Span})
+	}
+	h.sendPages(pages...)
+}
+
+// feedPage is a call for changes that a range with a span can answer from its feed.
+type feedPage struct {
+	*kv.Call
+	recent upkeep.Recent
+	owned  kv.Span
+}
+
+func (h *Host) sendPages(pages ...feedPage) {
+	if len(pages) == 0 {
 		return
 	}
-	h.env.QueuedBytes += call.Size()
-	w.awaiting = append(w.awaiting, awaiting{call, h.env.Now})
+	h.Driver.Run(ReadLane, func() func() {
+		scratch := readScratches.Get().(*readScratch)
+		defer readScratches.Put(scratch)
+		for _, page := range pages {
+			if page.From.Backlogged() {
+				h.refuse(page.Call)
+				continue
+			}
+			reply := page.recent.Changes(scratch.changes[:0], page.owned, &page.Request)
+			scratch.changes = reply.Value
+			page.Answer(reply)
+		}
+		return nil
+	})
 }
 
 // serveChanges takes an OpChanges that has waited for the writes in flight. It
@@ -131,25 +177,14 @@ func (h *Host) serveChanges(read replica.Read) bool {
 		h.replicas.touch(r)
 		return false
 	}
-	recent, ok := h.watched(r).recent(call.After())
+	recent, ok := h.watched(r).recent(r.State(), call.After())
 	switch {
 	case !ok:
 		return true
 	case len(recent) == 0:
 		call.Answer(recent.Changes(nil, read.Ticket.Span, &call.Request))
 	default:
-		h.Driver.Run(ReadLane, func() func() {
-			if call.From.Backlogged() {
-				h.refuse(call)
-				return nil
-			}
-			scratch := readScratches.Get().(*readScratch)
-			defer readScratches.Put(scratch)
-			reply := recent.Changes(scratch.changes[:0], read.Ticket.Span, &call.Request)
-			scratch.changes = reply.Value
-			call.Answer(reply)
-			return nil
-		})
+		h.sendPages(feedPage{call, recent, read.Ticket.Span})
 	}
 	return false
 }
@@ -158,7 +193,9 @@ func (h *Host) tickFeeds() {
 	h.feeds.list = slices.DeleteFunc(h.feeds.list, func(w *watched) bool {
 		r, now := w.replica, h.env.Now
 		over := r.watched != w || r.Term() != w.term || now-w.askedAt > watchedFor
-		h.wakeWatchers(w, func(call awaiting) bool { return over || now-call.since >= awaitFor || call.End > r.span.End })
+		for _, call := range h.takeAwaiting(w, func(call awaiting) bool { return over || now-call.since >= awaitFor || call.End > r.span.End }) {
+			call.Answer(kv.Reply{})
+		}
 		if w.feed != nil {
 			h.feeds.bytes -= w.feed.Bytes()
 			if w.feed.Trim(now, h.QueueBytes); !over {

@@ -1,6 +1,7 @@
 package sim
 
 import (
+	"slices"
 	"testing"
 	"time"
 
@@ -105,6 +106,31 @@ func TestAWatchDoesNotPassACommitThatIsStillLocked(t *testing.T) {
 	c.must(w.Err)
 	if batch := w.Take(); len(batch.Changes) != 1 || batch.Changes[0].Revision != commit.Revision {
 		t.Errorf("after a commit at %d, the watch told %+v", commit.Revision, batch)
+	}
+}
+
+func TestAWaitingWatchIsToldOfALockedCommitBeforeALaterPut(t *testing.T) {
+	c, client := stageTwoRanges(t)
+	w := watch.New([]kv.Region{{Span: kv.Prefixed(Key(key))}}, client.Do(kv.Request{Op: kv.OpNow}).Revision, client.router.RangeEnd)
+	told := func() (revisions []kv.Revision) {
+		client.complete(w)
+		c.must(w.Err)
+		for _, change := range w.Take().Changes {
+			revisions = append(revisions, change.Revision)
+		}
+		return revisions
+	}
+	told()
+	for range 2 { // the first write starts the range's feed
+		if put, got := client.Put(key+"/other", "old"), told(); !slices.Equal(got, []kv.Revision{put}) {
+			t.Fatalf("after a put at %d, the watch told %v", put, got)
+		}
+	}
+	commit := client.NewCommit(putStep(homeKey, "new"), putStep(key, "new"))
+	client.complete(commit)
+	want := []kv.Revision{commit.Revision, client.Put(key+"/other", "new")}
+	if got := told(); !slices.Equal(got, want) {
+		t.Errorf("the watch told %v, want %v", got, want)
 	}
 }
 

@@ -40,9 +40,10 @@ type Watcher struct {
 	rest, asked []part
 	gathered    []kv.Change
 	bytes       int
-	// idle is set if the last batch was empty, so that it is worth waiting.
-	idle  bool
-	ready *Batch
+	// awaits is set if it is worth waiting for a change: the last batch was empty,
+	// or one range has all the keys, and so can answer with the changes themselves.
+	awaits bool
+	ready  *Batch
 }
 
 // part is what one range is thought to have of one of the regions.
@@ -81,15 +82,8 @@ func (w *Watcher) Next() (round []kv.Request) {
 	switch {
 	case w.Err != nil || w.ready != nil:
 		return nil
-	case w.idle:
-		parts := w.parts()
-		for _, part := range parts[:min(len(parts), awaitedAtOnce)] {
-			round = append(round, w.request(kv.OpAwait, part))
-		}
-		if round == nil { // the span is empty, so only time can pass
-			round = []kv.Request{w.request(kv.OpAwait, part{Span: w.regions[0].Span})}
-		}
-		return round
+	case w.awaits:
+		return w.await()
 	case w.through == 0:
 		return []kv.Request{{Op: kv.OpNow}}
 	}
@@ -101,12 +95,29 @@ func (w *Watcher) Next() (round []kv.Request) {
 	return round
 }
 
+func (w *Watcher) await() (round []kv.Request) {
+	if w.asked = w.parts(); len(w.asked) == 0 { // the span is empty, so only time can pass
+		w.asked = []part{{Span: w.regions[0].Span}}
+	}
+	for _, part := range w.asked[:min(len(w.asked), awaitedAtOnce)] {
+		request := w.request(kv.OpAwait, part)
+		if len(w.asked) > 1 {
+			request.Flags = kv.KeysOnly
+		}
+		round = append(round, request)
+	}
+	return round
+}
+
 // Accept implements route.Procedure.
 func (w *Watcher) Accept(replies []kv.Reply) {
 	switch {
-	case w.idle:
-		w.idle = false // whatever the answer, since it is only a hint
-		return
+	case w.awaits:
+		if w.awaits = false; replies[0].Code != kv.OK || replies[0].Revision == 0 {
+			return // it was only a hint
+		}
+		w.through = replies[0].Revision
+		w.takePage(w.asked[0], &replies[0])
 	case w.through == 0:
 		w.begin(&replies[0])
 	default:
@@ -123,7 +134,8 @@ func (w *Watcher) Accept(replies []kv.Reply) {
 	}
 	switch {
 	case len(w.rest) == 0:
-		if w.idle = len(w.gathered) == 0 && w.stride == 0; len(w.gathered) == 0 || w.stride == 1 {
+		w.awaits = w.stride == 0 && (len(w.gathered) == 0 || len(w.asked) == 1 && len(w.parts()) == 1)
+		if len(w.gathered) == 0 || w.stride == 1 {
 			w.stride = 0 // what was too much is behind it
 		}
 		w.after, w.through, w.stride = w.through, 0, 2*w.stride
