@@ -5,10 +5,14 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// bypassCache has writes of whole pages go straight to the device, which halves
-// what a sync costs the processor. A filesystem that cannot is only slower.
-func bypassCache(file vfs.File) {
+// bypassCache says whether writes, which must then be of whole pages, go straight to the
+// device. That halves what they cost the processor. A filesystem that cannot is only slower.
+func bypassCache(file vfs.File, bypass bool) {
+	flags := 0
+	if bypass {
+		flags = unix.O_DIRECT
+	}
 	if file.Fd() != vfs.InvalidFd {
-		_, _ = unix.FcntlInt(file.Fd(), unix.F_SETFL, unix.O_DIRECT)
+		_, _ = unix.FcntlInt(file.Fd(), unix.F_SETFL, flags)
 	}
 }

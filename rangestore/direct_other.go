@@ -4,4 +4,4 @@ package rangestore
 
 import "github.com/cockroachdb/pebble/v2/vfs"
 
-func bypassCache(vfs.File) {}
+func bypassCache(vfs.File, bool) {}

@@ -168,7 +168,7 @@ func (s *Store) replay(path string) error {
 	if _, err := io.ReadFull(io.NewSectionReader(file, 0, info.Size()), content); err != nil {
 		return err
 	}
-	bypassCache(file)
+	bypassCache(file, true)
 	return j.read(content, j.generation == s.active.generation, s.active.replay)
 }
 

@@ -49,12 +49,12 @@ func (t *tables) of(key []byte) *sstable.Writer {
 		space = min(space, historySpace+1)
 	}
 	if t.open[space] == nil {
-		s, options := t.store, t.store.tableOptions
+		s, options, category := t.store, t.store.tableOptions, vfs.WriteCategoryUnspecified
 		if space == historySpace {
-			options.BlockSize, options.FilterPolicy = historyBlockBytes, nil
+			options.BlockSize, options.FilterPolicy, category = historyBlockBytes, nil, seldomRead
 		}
 		path := s.files.PathJoin(s.dir, stagingDir, fmt.Sprintf("%d-%d.sst", t.name, len(t.paths)))
-		file, err := s.files.Create(path, vfs.WriteCategoryUnspecified)
+		file, err := s.files.Create(path, category)
 		s.check(err)
 		// Syncing as it grows keeps the last sync from stalling the journal.
 		file = vfs.NewSyncingFile(file, vfs.SyncingFileOptions{BytesPerSync: 512 << 10})
