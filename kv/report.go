@@ -8,6 +8,8 @@ import "time"
 type Load struct {
 	Reads  float64 `json:"reads,omitempty"`
 	Writes float64 `json:"writes,omitempty"`
+	// Passing are the Reads that are scans on their way through the range, which no split would relieve.
+	Passing float64 `json:"passing,omitempty"`
 	// Work weighs requests by their kind and bytes. A small get is 1.
 	Work float64 `json:"work,omitempty"`
 }
@@ -17,12 +19,12 @@ func (l Load) Total() float64 { return l.Reads + l.Writes }
 
 // Times returns the load, scaled.
 func (l Load) Times(f float64) Load {
-	return Load{Reads: l.Reads * f, Writes: l.Writes * f, Work: l.Work * f}
+	return Load{Reads: l.Reads * f, Writes: l.Writes * f, Passing: l.Passing * f, Work: l.Work * f}
 }
 
 // Plus returns the sum.
 func (l Load) Plus(o Load) Load {
-	return Load{Reads: l.Reads + o.Reads, Writes: l.Writes + o.Writes, Work: l.Work + o.Work}
+	return Load{Reads: l.Reads + o.Reads, Writes: l.Writes + o.Writes, Passing: l.Passing + o.Passing, Work: l.Work + o.Work}
 }
 
 // Spread divides the load of a range whose gets go to all its replicas: into
