@@ -56,7 +56,7 @@ type Evaluation struct {
 
 	// Erased are the steps that delete spans. Effects come after them, at most one for a
 	// key: an OpPut, an OpDelete, an OpIncr with the new Value, which keeps the
-	// key's expiry, or one with no Op, which is void.
+	// key's expiry, or one with no Op, which is void. A caller may give Effects its capacity.
 	Erased  []Step
 	Effects []Step
 	effect  map[string]int
@@ -82,7 +82,7 @@ func (e *Evaluation) set(effect Step) {
 		return
 	}
 	if e.effect == nil {
-		e.effect = map[string]int{}
+		e.effect = make(map[string]int, cap(e.Effects))
 	}
 	e.effect[effect.Key], e.Effects = len(e.Effects), append(e.Effects, effect)
 }

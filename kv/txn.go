@@ -2,6 +2,7 @@ package kv
 
 import (
 	"fmt"
+	"slices"
 	"time"
 )
 
@@ -121,6 +122,12 @@ func (d *Decoder) txnID() TxnID { return TxnID{Client: ClientID(d.Uint()), Seq: 
 
 // Append encodes the transaction.
 func (t *Txn) Append(b []byte) []byte {
+	const usualHeader, usualStep = 64, 16
+	bytes := usualHeader + len(t.Home)
+	for i := range t.Steps {
+		bytes += usualStep + len(t.Steps[i].Key) + len(t.Steps[i].Value)
+	}
+	b = slices.Grow(b, bytes)
 	b = t.ID.append(t.Holder.append(TxnID{t.Once.Client, t.Once.Seq}.append(b)))
 	b = AppendInt(AppendUint(AppendBool(AppendBytes(b, t.Home), t.Wait), t.Deadline), t.ReadBytes)
 	b = AppendCount(b, len(t.Locked))

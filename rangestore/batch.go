@@ -211,9 +211,9 @@ func (b *Batch) DeleteRetry(id kv.RangeID, retry RetryID) {
 	b.delete(b.key)
 }
 
-// SetPending stores a range's record of a transaction.
-func (b *Batch) SetPending(id kv.RangeID, name string, stored []byte) {
-	b.change(append(rangeKey(b.key[:0], pendingSpace, id), name...), record{value: stored})
+// SetPending stores a range's record of a transaction. Fresh promises that the range has none of that name.
+func (b *Batch) SetPending(id kv.RangeID, name string, stored []byte, fresh bool) {
+	b.change(append(rangeKey(b.key[:0], pendingSpace, id), name...), record{value: stored, fresh: fresh})
 }
 
 // DeletePending undoes SetPending.

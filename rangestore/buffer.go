@@ -128,7 +128,9 @@ func (b *buffer) addWrite(w *rowWrite, commit uint64) {
 		b.bytes += changeOverhead + len(w.old.Value)
 	}
 	r.writes = append(r.writes, write{Version: w.version, commit: commit, historic: w.historic})
-	b.bytes += changeOverhead + len(w.key) + len(w.version.Value)
+	if b.bytes += changeOverhead + len(w.key); w.version.Revision != w.old.Revision {
+		b.bytes += len(w.version.Value) // a change of lock shares the old value
+	}
 	if w.historic {
 		b.oldest = min(b.oldest, BucketOf(w.version.Revision))
 	}

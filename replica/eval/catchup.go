@@ -144,7 +144,7 @@ func (s *Shadow) replayBirth(batch *rangestore.Batch, d *kv.Decoder) (State, boo
 		batch.SetRetry(s.Child, retry, record, false)
 	}
 	for _, p := range pending {
-		batch.SetPending(s.Child, p.name(), p.encode())
+		batch.SetPending(s.Child, p.name(), p.encode(), false)
 	}
 	batch.DeleteShadow(s.Child)
 	return Create(batch, child), true

@@ -7,8 +7,6 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/tidwall/btree"
-
 	"github.com/rangekv/rangekv/kv"
 	"github.com/rangekv/rangekv/rangestore"
 )
@@ -92,23 +90,14 @@ func (p Pending) within(span kv.Span) *Pending {
 	return &p
 }
 
-// pendingTable has a range's records, and finds the locks on a key.
+// pendingTable has a range's records, and their locks.
 type pendingTable struct {
 	id      kv.RangeID
 	records map[string]*Pending
-	keys    btree.Map[string, []lock]
-	spans   []lock
+	lockTable
 	// changed is set if the ages are out of date.
 	changed bool
 }
-
-type lock struct {
-	*Pending
-	step *kv.Step
-}
-
-// exclusive reports whether a step's lock keeps out readers' locks too.
-func exclusive(step *kv.Step) bool { return step.Writes() || step.Op == kv.OpGuard }
 
 func newPendingTable(id kv.RangeID, records []*Pending) *pendingTable {
 	t := &pendingTable{id: id, records: map[string]*Pending{}}
@@ -120,14 +109,7 @@ func newPendingTable(id kv.RangeID, records []*Pending) *pendingTable {
 
 func (t *pendingTable) index(p *Pending) {
 	t.records[p.name()], t.changed = p, true
-	for i := range p.Steps {
-		if step := &p.Steps[i]; step.End != "" {
-			t.spans = append(t.spans, lock{p, step})
-		} else {
-			locks, _ := t.keys.Get(step.Key)
-			t.keys.Set(step.Key, append(locks, lock{p, step}))
-		}
-	}
+	t.hold(p)
 }
 
 // add stores a record. Locks join any that the transaction has here already.
@@ -138,50 +120,14 @@ func (t *pendingTable) add(batch *rangestore.Batch, p *Pending) {
 		p.Steps, p.Revision = slices.Concat(old.Steps, p.Steps), min(old.Revision, p.Revision)
 	}
 	t.index(p)
-	batch.SetPending(t.id, p.name(), p.encode())
+	batch.SetPending(t.id, p.name(), p.encode(), true)
 }
 
 func (t *pendingTable) remove(batch *rangestore.Batch, p *Pending) {
-	its := func(l lock) bool { return l.Pending == p }
-	t.spans, t.changed = slices.DeleteFunc(t.spans, its), true
-	for i := range p.Steps {
-		locks, _ := t.keys.Get(p.Steps[i].Key)
-		if locks = slices.DeleteFunc(locks, its); len(locks) > 0 {
-			t.keys.Set(p.Steps[i].Key, locks)
-		} else {
-			t.keys.Delete(p.Steps[i].Key)
-		}
-	}
+	t.release(p)
+	t.changed = true
 	delete(t.records, p.name())
 	batch.DeletePending(t.id, p.name())
-}
-
-// obstructs reports whether another holder has a lock that a step cannot share, and whether one such is a guard.
-func (t *pendingTable) obstructs(step *kv.Step, holder kv.TxnID) (locked, guarded bool) {
-	meet := func(locks ...lock) {
-		for _, l := range locks {
-			if l.Holder != holder && (exclusive(step) || exclusive(l.step)) {
-				locked, guarded = true, guarded || l.step.Op == kv.OpGuard
-			}
-		}
-	}
-	if step.End == "" {
-		locks, _ := t.keys.Get(step.Key)
-		meet(locks...)
-	} else {
-		t.keys.Ascend(step.Key, func(key string, locks []lock) bool {
-			if step.Region().Contains(key) {
-				meet(locks...)
-			}
-			return key < step.End
-		})
-	}
-	for _, l := range t.spans {
-		if step.Touches(l.step.Span()) && (step.End != "" || l.step.Sieve.Passes(kv.UserKey(step.Key))) {
-			meet(l)
-		}
-	}
-	return locked, guarded
 }
 
 func (t *pendingTable) all() iter.Seq[*Pending] {

@@ -62,7 +62,7 @@ func (m *Machine) take(batch *rangestore.Batch, op kv.Op, txn *kv.Txn, revision 
 	if code := m.obstruction(op, txn); code != kv.OK {
 		return Result{Code: code}
 	}
-	e := kv.Evaluation{Revision: revision, ReadBytes: txn.ReadBytes, Base: func(key string) kv.Row {
+	e := kv.Evaluation{Revision: revision, ReadBytes: txn.ReadBytes, Effects: make([]kv.Step, 0, len(txn.Steps)), Base: func(key string) kv.Row {
 		return rowOf(m.newest(batch, key))
 	}}
 	for i := range txn.Steps {
@@ -137,25 +137,34 @@ func (m *Machine) firstChanged(batch *rangestore.Batch, steps []kv.Step) int {
 
 func (m *Machine) lock(batch *rangestore.Batch, txn *kv.Txn, writes []kv.Step, revision kv.Revision) {
 	p := &Pending{Txn: kv.Txn{ID: txn.ID, Holder: txn.Holder, Home: txn.Home}, Revision: revision, Arrived: m.entry.Time}
-	locked := map[string]bool{}
-	for _, step := range writes {
-		switch step.Op {
-		case 0:
-			continue
-		case kv.OpErase:
+	p.Steps = slices.DeleteFunc(writes, func(s kv.Step) bool { return s.Op == 0 })
+	for i := range p.Steps {
+		if step := &p.Steps[i]; step.Op == kv.OpErase {
 			m.erase(step.Region(), revision, txn.ID)
-		default:
+		} else {
 			m.mark(batch, step.Key, revision)
-			locked[step.Key] = true
-		}
-		p.Steps = append(p.Steps, step)
-	}
-	for _, step := range txn.Steps {
-		if !step.Writes() && (step.End != "" || !locked[step.Key]) {
-			p.Steps, locked[step.Key] = append(p.Steps, step), locked[step.Key] || step.End == ""
 		}
 	}
+	p.Steps = withReads(p.Steps, txn.Steps)
 	m.pending.add(batch, p)
+}
+
+// withReads adds to some locks the steps that read what those do not cover.
+func withReads(locks, steps []kv.Step) []kv.Step {
+	first := slices.IndexFunc(steps, func(s kv.Step) bool { return !s.Writes() })
+	if first < 0 {
+		return locks
+	}
+	locked := map[string]bool{}
+	for i := range locks {
+		locked[locks[i].Key] = locked[locks[i].Key] || locks[i].End == ""
+	}
+	for _, step := range steps[first:] {
+		if !step.Writes() && (step.End != "" || !locked[step.Key]) {
+			locks, locked[step.Key] = append(locks, step), locked[step.Key] || step.End == ""
+		}
+	}
+	return locks
 }
 
 // resolve ends a transaction's locks, if it has any. It committed at a revision, or with zero did not.
