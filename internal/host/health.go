@@ -6,6 +6,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/rangekv/rangekv/change"
 	"github.com/rangekv/rangekv/internal/control"
 	"github.com/rangekv/rangekv/kv"
 	"github.com/rangekv/rangekv/replica"
@@ -70,6 +71,9 @@ type Gauges struct {
 	CopyBacklog int64
 	CopyRate    float64
 	Disk        kv.Disk
+	// Changes counts the splits, merges and moves that it leads. OldestChange is how long it has led the oldest.
+	Changes      int
+	OldestChange time.Duration
 	// Rebalancer is nil unless it leads the system range.
 	Rebalancer *control.Stats
 }
@@ -86,6 +90,9 @@ func (h *Host) Gauges() Gauges {
 		g.Usage = g.Usage.Plus(r.State().Usage)
 		if r.Term() != 0 {
 			g.Leaders++
+		}
+		if c := h.changes[r.ID()]; c != nil && r.State().Change.Phase != change.None {
+			g.Changes, g.OldestChange = g.Changes+1, max(g.OldestChange, h.env.Now-c.begunAt)
 		}
 	}
 	for _, peer := range h.env.Support.Peers() {

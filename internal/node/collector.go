@@ -35,6 +35,14 @@ func (s scrape) gauge(name, help string, value float64, labels ...string) {
 	s.send(prometheus.GaugeValue, name, help, value, labels...)
 }
 
+func (s scrape) flag(name, help string, set bool) {
+	value := 0.0
+	if set {
+		value = 1
+	}
+	s.gauge(name, help, value)
+}
+
 func (s scrape) total(name, help string, value uint64, labels ...string) {
 	s.send(prometheus.CounterValue, name+"_total", help, float64(value), labels...)
 }
@@ -44,11 +52,9 @@ func (s scrape) seconds(name, help string, count uint64, sum float64) {
 }
 
 func (c collector) Collect(out chan<- prometheus.Metric) {
-	s, ready := scrape(out), 0.0
-	if c.node.Ready() == nil {
-		ready = 1
-	}
-	s.gauge("ready", "Whether the node can serve and has caught up.", ready)
+	s := scrape(out)
+	s.flag("ready", "Whether the node can serve and has caught up.", c.node.Ready() == nil)
+	s.gauge("weight", "The node's share of the work, relative to the others'.", c.node.config.Weight)
 	l := c.node.loop.Load()
 	if l == nil {
 		return
@@ -91,6 +97,11 @@ func (s scrape) gauges(g host.Gauges) {
 	s.gauge("live_bytes", "Bytes of live keys and values in this node's replicas.", float64(g.Usage.Bytes))
 	s.gauge("queued_bytes", "Memory of requests that are waiting to be answered.", float64(g.QueuedBytes))
 	s.gauge("disk_free_bytes", "Room left on the store's volume.", float64(g.Disk.Free))
+	s.gauge("disk_capacity_bytes", "The size of that volume, or --max-disk.", float64(g.Disk.Capacity))
+	s.flag("disk_filling", "Whether the room left is below the reserve, so that replicas move away.", g.Disk.Filling())
+	s.flag("disk_full", "Whether it is below half the reserve, so that puts are refused.", g.Disk.Full())
+	s.gauge("changes", "Splits, merges and moves under way in the ranges led here.", float64(g.Changes))
+	s.gauge("oldest_change_seconds", "How long this node has led the oldest of them.", g.OldestChange.Seconds())
 	s.gauge("copy_backlog_bytes", "Bytes of snapshots that this node has yet to send.", float64(g.CopyBacklog))
 	s.gauge("copy_rate_limit_bytes", "Bytes a second that the throttle now allows copies.", g.CopyRate)
 	s.total("elections", "Terms in which a replica on this node became leader.", g.Elections)
@@ -103,6 +114,13 @@ func (s scrape) gauges(g host.Gauges) {
 
 // ranges sums up each measure over the ranges that the node leads.
 func (s scrape) ranges(led []kv.ReplicaStatus) {
+	hot := 0
+	for _, r := range led {
+		if r.Spread {
+			hot++
+		}
+	}
+	s.gauge("hot_keys", "Keys led here that are so busy that each has a range of its own.", float64(hot))
 	if len(led) == 0 {
 		return
 	}
