@@ -5,7 +5,6 @@ import (
 	"cmp"
 	"context"
 	"io"
-	"os"
 	"strings"
 	"time"
 
@@ -46,8 +45,7 @@ func clientCommand(cmd *cobra.Command, body func(ctx context.Context, in *invoca
 	var in invocation
 	var addrs string
 	flags := cmd.Flags()
-	flags.StringVar(&addrs, "addr", cmp.Or(os.Getenv(addrVariable), defaultAddr),
-		"`HOST:PORT[,...]` of any nodes; also $"+addrVariable)
+	flags.StringVar(&addrs, "addr", defaultAddr, "`HOST:PORT[,...]` of any nodes")
 	flags.StringVar(&in.keyspace, "keyspace", kv.DefaultKeyspaceName, "`name` of the keyspace")
 	flags.DurationVar(&in.timeout, "timeout", session.DefaultTimeout, "how long each request may take")
 	flags.BoolVar(&in.json, "json", false, "print one JSON object a line")

@@ -28,6 +28,9 @@ func run(ctx context.Context, args []string, stdin io.Reader, stdout, stderr io.
 	root.SetOut(stdout)
 	root.SetErr(stderr)
 	root.SetArgs(keepNegativeNumbers(root, args))
+	var variables environment
+	variables.attach(root)
+	addCompletions(root)
 	began := false
 	noteBeginning(root, &began)
 	cmd, err := root.ExecuteContextC(ctx)
@@ -37,6 +40,8 @@ func run(ctx context.Context, args []string, stdin io.Reader, stdout, stderr io.
 	case !began:
 		fmt.Fprintf(stderr, "rangekv: %v\nRun '%s --help' for usage.\n", err, cmd.CommandPath())
 		return exitUsage
+	case exitStatus(err) == exitUsage:
+		err = variables.explain(err)
 	}
 	fmt.Fprintf(stderr, "rangekv: %v\n", err)
 	return exitStatus(err)
@@ -44,15 +49,22 @@ func run(ctx context.Context, args []string, stdin io.Reader, stdout, stderr io.
 
 // noteBeginning sets began when a command's own code starts. Any error before
 // that is cobra's, and so is about usage.
-func noteBeginning(cmd *cobra.Command, began *bool) {
-	if body := cmd.RunE; body != nil {
-		cmd.RunE = func(cmd *cobra.Command, args []string) error {
-			*began = true
-			return body(cmd, args)
+func noteBeginning(root *cobra.Command, began *bool) {
+	eachCommand(root, func(cmd *cobra.Command) {
+		if body := cmd.RunE; body != nil {
+			cmd.RunE = func(cmd *cobra.Command, args []string) error {
+				*began = true
+				return body(cmd, args)
+			}
 		}
-	}
+	})
+}
+
+// eachCommand visits a command and all those beneath it.
+func eachCommand(cmd *cobra.Command, visit func(*cobra.Command)) {
+	visit(cmd)
 	for _, child := range cmd.Commands() {
-		noteBeginning(child, began)
+		eachCommand(child, visit)
 	}
 }
 
