@@ -118,8 +118,10 @@ type Decommission struct {
 type Event struct {
 	Time time.Time `json:"time"`
 	// Kind is one of split, merge, move, lead, hot, node, keyspace, index and setting.
-	Kind   string  `json:"kind"`
-	Range  RangeID `json:"range,omitempty"`
+	Kind  string  `json:"kind"`
+	Range RangeID `json:"range,omitempty"`
+	// Child is the range that a split made.
+	Child  RangeID `json:"child,omitempty"`
 	What   string  `json:"what"`
 	Reason string  `json:"reason"`
 }

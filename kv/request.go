@@ -160,6 +160,8 @@ const (
 	OpProbe
 	// OpJoin takes a Node, and returns a Catalog that has it.
 	OpJoin
+	// OpActivity returns the node's Activity, with the beats that ended after Revision.
+	OpActivity
 )
 
 // Target says who serves an operation.

@@ -15,9 +15,8 @@ import (
 
 const (
 	// A sample holds sampleSize requests. Once there is work enough, half of
-	// them are new each second; below that, one in minStride is drawn.
+	// them are new each second; below that, one in split.MinStride is drawn.
 	sampleSize = 512
-	minStride  = 8
 	// sampleLife is how long an idle range keeps its sample.
 	sampleLife = time.Minute
 	// shortestMeasure is the least time that a load is worked out over.
@@ -27,7 +26,7 @@ const (
 // tally counts a range's requests, and samples their keys. Any goroutine may add to it.
 type tally struct {
 	reads, writes, work atomic.Uint64
-	// stride, if above minStride, is the work for each request sampled.
+	// stride, if above split.MinStride, is the work for each request sampled.
 	stride atomic.Uint64
 
 	mu     sync.Mutex
@@ -42,7 +41,7 @@ func (t *tally) add(key string, write bool, requests, work uint64) {
 	}
 	// Scrambling the count keeps the draw from falling into step with a pattern of keys.
 	const golden = 0x9e3779b97f4a7c15
-	if draw := t.work.Add(work) * golden; (draw^draw>>29)*golden>>32%max(t.stride.Load(), minStride) >= work {
+	if draw := t.work.Add(work) * golden; (draw^draw>>29)*golden>>32%max(t.stride.Load(), split.MinStride) >= work {
 		return
 	}
 	t.mu.Lock()

@@ -29,6 +29,9 @@ const (
 	risingLag = 4
 )
 
+// MinStride is the least work for each request that is sampled.
+const MinStride = 8
+
 // Touch is a sampled request.
 type Touch struct {
 	Key   string

@@ -13,7 +13,11 @@ const keptEvents = 1000
 const byOperator = "an operator asked"
 
 func (c *Control) event(kind string, id kv.RangeID, reason, what string, args ...any) {
-	event := kv.Event{Time: time.Unix(0, int64(c.clusterTime)).UTC(), Kind: kind, Range: id, What: fmt.Sprintf(what, args...), Reason: reason}
+	c.record(kv.Event{Kind: kind, Range: id, What: fmt.Sprintf(what, args...), Reason: reason})
+}
+
+func (c *Control) record(event kv.Event) {
+	event.Time = time.Unix(0, int64(c.clusterTime)).UTC()
 	c.cluster.LastEvent++
 	c.put(clusterKey, c.cluster)
 	c.put(numbered(eventPrefix, c.cluster.LastEvent), event)
@@ -47,7 +51,8 @@ func (c *Control) announce(p *kv.Publication, replaced []*listing) {
 		if p.Move.To != 0 {
 			placed = fmt.Sprintf(", placed on node %d", p.Move.To)
 		}
-		c.event("split", first.ID, reason, "split at %s into range %d%s", describeKey(child.Span.Start), child.ID, placed)
+		what := fmt.Sprintf("split at %s into range %d%s", describeKey(child.Span.Start), child.ID, placed)
+		c.record(kv.Event{Kind: "split", Range: first.ID, Child: child.ID, What: what, Reason: reason})
 	case kv.Merging:
 		c.event("merge", first.ID, reason, "took in range %d", replaced[len(replaced)-1].desc.ID)
 	default:

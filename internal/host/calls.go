@@ -119,6 +119,9 @@ func (h *Host) dispatchNode(call *kv.Call) {
 		h.answerDigest(call)
 	case kv.OpSamples:
 		call.Answer(kv.Reply{Value: kv.JSON(h.samples())})
+	case kv.OpActivity:
+		now, _ := h.clusterTime()
+		call.Answer(kv.Reply{Value: kv.JSON(h.activity.since(call.Revision, now))})
 	case kv.OpFrozen:
 		h.confirmFrozen(call)
 	case kv.OpFeed:

@@ -65,6 +65,8 @@ type Config struct {
 	QueueBytes int
 	Rand       *rand.Rand
 	Logger     *slog.Logger
+	// Latencies, unless nil, returns all that the driver has timed.
+	Latencies func() kv.Latencies
 }
 
 // Host is one node of a cluster. Only Intake and Counters may be used off the loop.
@@ -90,6 +92,7 @@ type Host struct {
 	feeds             feeds
 	expiring          []*expiring
 	copies            copies
+	activity          activity
 	digests           map[kv.DigestID]digest
 	tickedAt, sweptAt time.Duration
 

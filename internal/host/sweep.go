@@ -20,6 +20,7 @@ const (
 
 func (h *Host) sweep() {
 	var changed []*member
+	var busy []loaded
 	report := kv.Report{Node: h.Self.ID}
 	due := h.replicas.due()
 	for _, r := range due {
@@ -40,7 +41,11 @@ func (h *Host) sweep() {
 			changed, report.Ranges, r.restless = append(changed, r), append(report.Ranges, current), true
 		}
 		r.restless = r.restless || current.Load.Work > 0 || r.State().Pending != eval.PendingAges{}
+		if current.Load.Work > 0 && r.ID() != kv.SystemRange {
+			busy = append(busy, loaded{id: r.ID(), load: current.Load, sample: r.Sample})
+		}
 	}
+	h.noteActivity(busy)
 	if len(changed) > 0 {
 		h.askSystem(kv.Request{Op: kv.OpReport, Value: kv.JSON(report)}, func(reply kv.Reply) {
 			hot, _ := kv.ParseJSON[[]kv.RangeID](reply.Value) // none, if it is malformed

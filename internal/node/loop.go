@@ -55,7 +55,7 @@ func startLoop(config host.Config, n *Node) *loop {
 			l.workers.Go(func() { l.work(host.Lane(lane)) })
 		}
 	}
-	config.Driver = l
+	config.Driver, config.Latencies = l, n.metrics.latencies
 	l.host = host.Start(now(), config)
 	l.workers.Go(l.run)
 	l.workers.Go(func() { l.watchDisk(n.config.MaxDisk) })

@@ -21,7 +21,7 @@ var (
 	opNames   = map[kv.Op]string{kv.OpGet: "get", kv.OpScan: "scan", kv.OpPut: "put", kv.OpDelete: "delete", kv.OpIncr: "incr"}
 	laneNames = [host.Lanes]string{host.LogLane: "log", host.ApplyLane: "apply", host.CheckpointLane: "checkpoint", host.ReadLane: "read", host.BackgroundLane: "background"}
 	// durationBuckets run from 25 microseconds to 13 seconds.
-	durationBuckets = prometheus.ExponentialBuckets(25e-6, 2, 20)
+	durationBuckets = prometheus.ExponentialBuckets(kv.FirstBucket.Seconds(), 2, len(kv.Histogram{})-1)
 )
 
 // metrics is a node's Prometheus registry. docs/operating.md lists the names.
