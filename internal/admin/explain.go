@@ -81,7 +81,7 @@ func (a Admin) Hot(ctx context.Context, separator string) ([]Heat, error) {
 	if err != nil {
 		return nil, err
 	}
-	return sumHeat(catalog, all, separator), nil
+	return SumHeat(catalog, all, separator), nil
 }
 
 // Samples returns the requests that the live nodes have sampled, and the catalog to read their keys by.
@@ -104,7 +104,8 @@ func (a Admin) Samples(ctx context.Context) (*kv.Catalog, []kv.Sampled, error) {
 	return &overview.Catalog, all, nil
 }
 
-func sumHeat(catalog *kv.Catalog, all []kv.Sampled, separator string) (heats []Heat) {
+// SumHeat is Hot, of samples that are at hand. It reorders them.
+func SumHeat(catalog *kv.Catalog, all []kv.Sampled, separator string) (heats []Heat) {
 	total := 0.0
 	for _, s := range all {
 		total += s.Load.Work

@@ -11,10 +11,10 @@ func TestHeatNamesAPartitionOnlyIfOneHasItAll(t *testing.T) {
 	catalog := &kv.Catalog{Keyspaces: []kv.Keyspace{{ID: id}}}
 	keys := []kv.Key{kv.Key(id.PartitionKey(7, "a/1")), kv.Key(id.PartitionKey(7, "a/1")), kv.Key(id.PartitionKey(9, "a/2"))}
 	samples := []kv.Sampled{{Load: kv.Load{Work: 3}, Keys: keys}}
-	if top := sumHeat(catalog, samples, "")[0]; top.Key != "a/1" || top.Partition == nil || *top.Partition != 7 {
+	if top := SumHeat(catalog, samples, "")[0]; top.Key != "a/1" || top.Partition == nil || *top.Partition != 7 {
 		t.Errorf("the hottest key is %+v", top)
 	}
-	if top := sumHeat(catalog, samples, "/")[0]; top.Key != "a/" || top.Partition != nil {
+	if top := SumHeat(catalog, samples, "/")[0]; top.Key != "a/" || top.Partition != nil {
 		t.Errorf("the hottest prefix is %+v", top)
 	}
 }

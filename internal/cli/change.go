@@ -8,19 +8,7 @@ import (
 	"github.com/rangekv/rangekv/kv"
 )
 
-// progressView is how far a range's change has come.
-type progressView struct {
-	Phase  string    `json:"phase"`
-	From   kv.NodeID `json:"from,omitempty"`
-	To     kv.NodeID `json:"to,omitempty"`
-	Copied int64     `json:"copied_bytes"`
-}
-
-func viewProgress(p kv.Progress) progressView {
-	return progressView{Phase: p.Phase, From: p.Move.From, To: p.Move.To, Copied: p.Copied}
-}
-
-func (p progressView) String() string {
+func formatProgress(p admin.ProgressView) string {
 	text := p.Phase
 	if move := formatMove(p.From, p.To); move != "" {
 		text += ", " + move
@@ -43,21 +31,10 @@ func formatMove(from, to kv.NodeID) string {
 	return ""
 }
 
-// changeView is a change under way.
-type changeView struct {
-	Range kv.RangeID `json:"range"`
-	State string     `json:"state"`
-	progressView
-}
-
-func viewChange(status kv.ReplicaStatus) changeView {
-	return changeView{Range: status.ID, State: status.State.String(), progressView: viewProgress(status.Progress)}
-}
-
-func (c changeView) String() string {
+func formatChange(c admin.ChangeView) string {
 	text := fmt.Sprintf("range %d is %s", c.Range, c.State)
 	if c.Phase != "" {
-		text += ": " + c.progressView.String()
+		text += ": " + formatProgress(c.ProgressView)
 	}
 	return text
 }
@@ -69,7 +46,7 @@ func (in *invocation) awaitChange(ctx context.Context, change func(admin.Progres
 	var changing kv.RangeID
 	err := change(func(status kv.ReplicaStatus) {
 		changing = status.ID
-		progress.update(viewChange(status).String())
+		progress.update(formatChange(admin.ViewChange(status)))
 	})
 	progress.stop()
 	switch code := kv.CodeOf(err); {

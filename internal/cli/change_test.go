@@ -18,7 +18,7 @@ func TestRangesShowProgressAndOnlyVoters(t *testing.T) {
 	r := admin.Range{ReplicaStatus: copying}
 	r.Replicas, r.Spread = []kv.Replica{{Node: 1}, {Node: 4, Role: kv.Learner}}, true
 	const want = "\tMOVING\tnone\t1\t0\t0 B\t0\t0\tcopying, from node 1 to node 4, 2.0 MiB copied; hot: reads are spread over its replicas"
-	if got := viewRange(r).row(); !strings.HasSuffix(got, want) {
+	if got := rangeRow(r.View()); !strings.HasSuffix(got, want) {
 		t.Errorf("got %q", got)
 	}
 }

@@ -37,7 +37,7 @@ func decommissionCommand() *cobra.Command {
 		if err := act(ctx, id); err != nil {
 			return err
 		}
-		return in.printResult(standingView{Node: id, Standing: formatStanding(standing)}, fmt.Sprintf(text, id))
+		return in.printResult(standingView{Node: id, Standing: admin.ViewStanding(standing)}, fmt.Sprintf(text, id))
 	})
 }
 

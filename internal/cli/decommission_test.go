@@ -11,6 +11,8 @@ import (
 	"syscall"
 	"testing"
 	"time"
+
+	"github.com/rangekv/rangekv/internal/admin"
 )
 
 // member is a node that runs as a process.
@@ -39,7 +41,7 @@ func startZones(t *testing.T, zones ...string) (members []*member, first string)
 	}
 	nodes := awaitOutput(t, func(got string) bool { return strings.Count(got, `"live"`) == len(zones) }, "nodes", "--json", "--addr", first)
 	for line := range strings.Lines(nodes) {
-		var view nodeView
+		var view admin.NodeView
 		if err := json.Unmarshal([]byte(line), &view); err != nil {
 			t.Fatal(err)
 		}

@@ -7,30 +7,19 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/rangekv/rangekv/internal/admin"
 	"github.com/rangekv/rangekv/kv"
 )
 
-type heatView struct {
-	Keyspace  string     `json:"keyspace"`
-	Key       *string    `json:"key,omitempty"`
-	KeyBase64 []byte     `json:"key_base64,omitempty"`
-	Range     kv.RangeID `json:"range"`
-	Share     float64    `json:"share"`
-	Rate      float64    `json:"requests_per_second"`
-	Partition *int       `json:"partition,omitempty"`
-
-	key string
+func heatRow(v admin.HeatView) string {
+	return fmt.Sprintf("%s\t%s\t%d\t%s\t%.0f", v.Keyspace, formatKey(v.RawKey), v.Range, formatShare(v.Share), v.Rate)
 }
 
-func (v heatView) row() string {
-	return fmt.Sprintf("%s\t%s\t%d\t%s\t%.0f", v.Keyspace, formatKey(v.key), v.Range, formatShare(v.Share), v.Rate)
-}
-
-func (v heatView) rowWithPartition() string {
+func heatRowWithPartition(v admin.HeatView) string {
 	if v.Partition == nil {
-		return v.row() + "\t-"
+		return heatRow(v) + "\t-"
 	}
-	return fmt.Sprintf("%s\t%d", v.row(), *v.Partition)
+	return fmt.Sprintf("%s\t%d", heatRow(v), *v.Partition)
 }
 
 func hotCommand() *cobra.Command {
@@ -56,12 +45,10 @@ func hotCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		var views []heatView
+		var views []admin.HeatView
 		for _, heat := range heats {
 			if heat.Keyspace == in.keyspace || !cmd.Flags().Changed("keyspace") {
-				view := heatView{Keyspace: heat.Keyspace, Range: heat.Range, Share: heat.Share, Rate: heat.Rate, Partition: heat.Partition, key: heat.Key}
-				view.Key, view.KeyBase64 = textOrBytes(heat.Key)
-				views = append(views, view)
+				views = append(views, heat.View())
 			}
 		}
 		column := "KEY"
@@ -69,9 +56,9 @@ func hotCommand() *cobra.Command {
 			column = "PREFIX"
 		}
 		views, header := views[:limit.of(len(views))], "KEYSPACE\t"+column+"\tRANGE\tSHARE\tREQUESTS/S"
-		if slices.ContainsFunc(views, func(v heatView) bool { return v.Partition != nil }) {
-			return printList(in, views, header+"\tPARTITION", heatView.rowWithPartition)
+		if slices.ContainsFunc(views, func(v admin.HeatView) bool { return v.Partition != nil }) {
+			return printList(in, views, header+"\tPARTITION", heatRowWithPartition)
 		}
-		return printList(in, views, header, heatView.row)
+		return printList(in, views, header, heatRow)
 	})
 }

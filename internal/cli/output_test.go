@@ -74,7 +74,7 @@ func TestStatusNamesWhatIsWrong(t *testing.T) {
 		0: {"unavailable", "1 without a leader"},
 	} {
 		survey.Ranges[0].Leader = leader
-		got := viewStatus(survey).text()
+		got := statusText(survey.Status())
 		for _, want := range wants {
 			if !strings.Contains(got, want) {
 				t.Errorf("the status lacks %q:\n%s", want, got)

@@ -7,6 +7,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/rangekv/rangekv/internal/admin"
 	"github.com/rangekv/rangekv/kv"
 	"github.com/rangekv/rangekv/rebalance"
 )
@@ -29,7 +30,7 @@ func viewPlacement(state rebalance.Compliance) placementView {
 		On: state.On, LeaderOn: state.LeaderOn, Met: state.Astray == 0, Ranges: state.Ranges, Astray: state.Astray,
 		Stuck: state.Obstacle, prefix: string(state.Prefix),
 	}
-	v.Prefix, v.PrefixBase64 = textOrBytes(v.prefix)
+	v.Prefix, v.PrefixBase64 = admin.TextOrBytes(v.prefix)
 	return v
 }
 
