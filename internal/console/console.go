@@ -3,7 +3,9 @@ package console
 import (
 	"embed"
 	"net/http"
+	"net/url"
 
+	"github.com/rangekv/rangekv/internal/admin"
 	"github.com/rangekv/rangekv/internal/session"
 	"github.com/rangekv/rangekv/kv"
 )
@@ -25,11 +27,25 @@ type Config struct {
 }
 
 // New returns the handler of the page at /, its files under /console/web/, and its data under /console/api/.
-func New(Config) http.Handler {
+func New(config Config) http.Handler {
+	l := &lookout{admin: admin.Admin{Session: config.Session}, catalog: config.Catalog}
 	mux := http.NewServeMux()
-	mux.HandleFunc("/{$}", func(w http.ResponseWriter, r *http.Request) {
+	mux.HandleFunc("/{$}", func(w http.ResponseWriter, r *http.Request) { http.ServeFileFS(w, r, files, "web/index.html") })
+	mux.Handle("/console/{$}", http.RedirectHandler("/", http.StatusFound))
+	mux.Handle("/console/web/", http.StripPrefix("/console", http.FileServerFS(files)))
+	for name, view := range map[string]func(*look, url.Values) any{
+		"cluster":  func(seen *look, _ url.Values) any { return viewCluster(seen, config.Addr) },
+		"activity": func(seen *look, _ url.Values) any { return seen.activity() },
+		"events":   viewEvents,
+		"ranges":   viewRanges,
+	} {
+		mux.HandleFunc("/console/api/"+name, func(w http.ResponseWriter, r *http.Request) {
+			w.Header().Set("Content-Type", "application/json")
+			_, _ = w.Write(kv.JSON(view(l.look(), r.URL.Query()))) // the tab may have closed
+		})
+	}
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		w.Header().Set("Content-Security-Policy", policy)
-		http.ServeFileFS(w, r, files, "web/index.html")
+		mux.ServeHTTP(w, r)
 	})
-	return mux
 }
