@@ -13,6 +13,8 @@ type Catalog struct {
 	Nodes     []Node     `json:"nodes"`
 	Keyspaces []Keyspace `json:"keyspaces"`
 	Settings  Settings   `json:"settings"`
+	// Protocol is the one that the cluster runs.
+	Protocol Protocol `json:"protocol"`
 }
 
 // Node is a member of a cluster.
@@ -25,6 +27,8 @@ type Node struct {
 	Locality Locality `json:"locality"`
 	Weight   float64  `json:"weight"`
 	Standing Standing `json:"standing,omitempty"`
+	// Speaks is what its release spoke when it last registered.
+	Speaks Protocols `json:"speaks"`
 }
 
 // Standing says whether a node is to stay in its cluster.

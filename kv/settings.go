@@ -26,6 +26,7 @@ type Settings struct {
 	SurviveWidens   bool          `json:"survive.widens"`
 	CoolAfter       time.Duration `json:"range.cool_after"`
 	RebalancePaused bool          `json:"rebalance.paused"`
+	UpgradeHeld     bool          `json:"upgrade.held"`
 }
 
 // DefaultSettings returns the settings of a new cluster.
@@ -78,6 +79,7 @@ func (s *Settings) fields() []field {
 		{"rebalance.paused", "whether the rebalancer does nothing but repair", flag(&s.RebalancePaused)},
 		{"replicas", "copies of each range", bounded(&s.Replicas, 1, MaxReplicas, parseCount, formatCount)},
 		{"survive", "the failure that a quorum of each range outlives; auto is the widest possible", s.survive()},
+		{"upgrade.held", "whether the protocol stays as it is, so that nodes can go back to the release before", flag(&s.UpgradeHeld)},
 	}
 }
 

@@ -14,11 +14,12 @@ import (
 )
 
 // FormatVersion is the layout that this code reads and writes.
-const FormatVersion = 3
+const FormatVersion = 4
 
 const (
 	formatFile  = "FORMAT"
-	formatDraft = "FORMAT.new"
+	draftSuffix = ".new"
+	formatDraft = formatFile + draftSuffix
 	formatText  = "rangekv format %d\n"
 	lockFile    = "LOCK"
 	engineDir   = "engine"
@@ -27,8 +28,11 @@ const (
 )
 
 // claimDirectory makes dir ours, or refuses it without changing anything in it.
-func claimDirectory(files vfs.FS, dir string) (lock io.Closer, err error) {
+func claimDirectory(files vfs.FS, dir string, speaks kv.Protocols) (lock io.Closer, err error) {
 	formatted, err := checkFormat(files, dir)
+	if formatted {
+		err = checkProtocol(files, dir, speaks)
+	}
 	if err != nil {
 		return nil, err
 	}
@@ -43,7 +47,7 @@ func claimDirectory(files vfs.FS, dir string) (lock io.Closer, err error) {
 		return nil, kv.Errorf(kv.Invalid, "%s is in use by another node: stop that one, or use another --dir", dir)
 	}
 	if !formatted {
-		err = writeFormat(files, dir)
+		err = errors.Join(writeLabel(files, dir, formatFile, fmt.Sprintf(formatText, FormatVersion)), syncDirectory(files, files.PathDir(dir)))
 	}
 	staging := files.PathJoin(dir, stagingDir)
 	if err = errors.Join(err, files.RemoveAll(staging), files.MkdirAll(staging, 0o700)); err != nil {
@@ -74,14 +78,9 @@ func checkFormat(files vfs.FS, dir string) (formatted bool, err error) {
 		}
 		return false, nil
 	}
-	file, err := files.Open(files.PathJoin(dir, formatFile))
+	version, err := readLabel(files, dir, formatFile, formatText)
 	if err != nil {
 		return false, err
-	}
-	defer file.Close()
-	var version int
-	if _, err := fmt.Fscanf(io.LimitReader(file, 64), formatText, &version); err != nil {
-		return false, kv.Errorf(kv.Invalid, "%s is not a rangekv directory: its %s file is of another kind", dir, formatFile)
 	}
 	if version != FormatVersion {
 		return false, kv.Errorf(kv.Invalid, "%s has format %d, and this rangekv reads format %d: "+
@@ -90,20 +89,34 @@ func checkFormat(files vfs.FS, dir string) (formatted bool, err error) {
 	return true, nil
 }
 
-func writeFormat(files vfs.FS, dir string) error {
-	draft := files.PathJoin(dir, formatDraft)
+// readLabel returns the number in a file of one line.
+func readLabel(files vfs.FS, dir, name, pattern string) (number uint32, err error) {
+	file, err := files.Open(files.PathJoin(dir, name))
+	if err != nil {
+		return 0, err
+	}
+	defer file.Close()
+	if _, err := fmt.Fscanf(io.LimitReader(file, 64), pattern, &number); err != nil {
+		return 0, kv.Errorf(kv.Invalid, "%s is not a rangekv directory: its %s file is of another kind", dir, name)
+	}
+	return number, nil
+}
+
+// writeLabel replaces a small file, in one durable step.
+func writeLabel(files vfs.FS, dir, name, text string) error {
+	draft := files.PathJoin(dir, name+draftSuffix)
 	file, err := files.Create(draft, vfs.WriteCategoryUnspecified)
 	if err != nil {
 		return err
 	}
-	_, err = fmt.Fprintf(file, formatText, FormatVersion)
+	_, err = io.WriteString(file, text)
 	if err = errors.Join(err, file.Sync(), file.Close()); err != nil {
 		return err
 	}
-	if err := files.Rename(draft, files.PathJoin(dir, formatFile)); err != nil {
+	if err := files.Rename(draft, files.PathJoin(dir, name)); err != nil {
 		return err
 	}
-	return errors.Join(syncDirectory(files, dir), syncDirectory(files, files.PathDir(dir)))
+	return syncDirectory(files, dir)
 }
 
 func syncDirectory(files vfs.FS, dir string) error {

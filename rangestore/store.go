@@ -1,6 +1,7 @@
 package rangestore
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -25,6 +26,8 @@ type Options struct {
 	// CacheBytes is the memory for cached rows and blocks, buffers and memtables together.
 	CacheBytes int64
 	Logger     *slog.Logger
+	// Speaks is zero for what this release speaks.
+	Speaks kv.Protocols
 	// Fatal is called, on any goroutine, when the store cannot go on. It must not return.
 	Fatal func(error)
 }
@@ -73,14 +76,14 @@ type Store struct {
 }
 
 // Open opens the store in dir, making it if dir is empty or missing. It leaves
-// untouched a directory that is foreign, of another format, or in use.
+// untouched a directory that is foreign, of another format or protocol, or in use.
 func Open(dir string, options Options) (*Store, error) {
 	s := &Store{dir: dir, fatal: options.Fatal, bufferBytes: int(bufferBytes(options.CacheBytes))}
 	if s.files = (bulkFS{vfs.Default, &s.progress}); options.Disk != nil {
 		s.files, s.memory = options.Disk.files, options.Disk
 	}
 	var err error
-	if s.lock, err = claimDirectory(s.files, dir); err != nil {
+	if s.lock, err = claimDirectory(s.files, dir, cmp.Or(options.Speaks, kv.Spoken)); err != nil {
 		return nil, err
 	}
 	s.cache.init(options.CacheBytes / rowCacheDivisor)

@@ -10,6 +10,8 @@ import (
 	"slices"
 	"strings"
 	"testing"
+
+	"github.com/rangekv/rangekv/kv"
 )
 
 func testOptions(disk *MemoryDisk) Options {
@@ -88,7 +90,7 @@ func TestADirectoryInUseIsRefusedUntouched(t *testing.T) {
 	must(t, err)
 	must(t, first.Close())
 	// The lock alone stands for the other node, whose engine would change files itself.
-	lock, err := claimDirectory(first.files, dir)
+	lock, err := claimDirectory(first.files, dir, kv.Spoken)
 	must(t, err)
 	must(t, os.WriteFile(filepath.Join(dir, stagingDir, "1-d.sst"), []byte("half a snapshot"), 0o600))
 	wantRefusedUntouched(t, dir, "in use")

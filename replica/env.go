@@ -20,6 +20,7 @@ type Env struct {
 	Node     kv.NodeID
 	Now      time.Duration
 	Settings *kv.Settings
+	Protocol kv.Protocol
 	Support  *liveness.Table
 	Rand     *rand.Rand
 	Logger   *slog.Logger
@@ -120,6 +121,15 @@ type Apply struct {
 // Run adds the entries' effects to a batch. It runs off the loop.
 func (a *Apply) Run(batch *rangestore.Batch) {
 	a.Applied = a.machine.Apply(batch, a.entries, a.watched)
+}
+
+// Protocols yields that of each command.
+func (a *Apply) Protocols(yield func(kv.Protocol) bool) {
+	for _, entry := range a.entries {
+		if p, ok := eval.ProtocolOf(entry); ok && !yield(p) {
+			return
+		}
+	}
 }
 
 // Read is a read that may be served from any view pinned from now on, provided

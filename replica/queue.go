@@ -169,6 +169,7 @@ func (r *Replica) proposeReady() {
 }
 
 func (r *Replica) propose(b *batch) error {
+	b.command.Protocol = r.env.Protocol
 	data := b.command.Append(slices.Grow(r.env.proposal, b.bytes+64))
 	if cap(data) <= 4*maxBatchBytes {
 		r.env.proposal = data[:0]

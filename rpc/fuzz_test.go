@@ -68,11 +68,11 @@ func (recital) SetDeadline(time.Time) error  { return nil }
 func FuzzGreeting(f *testing.F) {
 	const cluster, node = "ours", 2
 	for _, hello := range []Hello{
-		{Protocol: Protocol},
-		{Protocol: Protocol, Channel: DataChannel, Cluster: cluster, From: 1, To: node, Addr: "node1"},
-		{Protocol: Protocol, Channel: BeatChannel, Cluster: "theirs", From: 1, To: node},
-		{Protocol: Protocol, Channel: BulkChannel, Cluster: cluster, From: 1, To: node + 1},
-		{Protocol: Protocol + 1},
+		{Speaks: kv.Spoken},
+		{Speaks: kv.Spoken, Channel: DataChannel, Cluster: cluster, From: 1, To: node, Addr: "node1"},
+		{Speaks: kv.Spoken, Channel: BeatChannel, Cluster: "theirs", From: 1, To: node},
+		{Speaks: kv.Spoken, Channel: BulkChannel, Cluster: cluster, From: 1, To: node + 1},
+		{Speaks: later},
 	} {
 		f.Add(appendMessage(nil, kv.JSON(hello)))
 	}
@@ -81,7 +81,7 @@ func FuzzGreeting(f *testing.F) {
 	f.Fuzz(func(t *testing.T, greeting []byte) {
 		_, hello, err := Greet(recital{says: bytes.NewReader(greeting)}, func(h Hello) error { return h.Check(cluster, node) })
 		entitled := hello.Channel == ClientChannel || hello.Cluster == cluster && hello.To == node
-		if err == nil && (hello.Protocol != Protocol || !entitled) {
+		if _, shared := kv.Spoken.Shared(hello.Speaks); err == nil && (!shared || !entitled) {
 			t.Errorf("%+v was let in", hello)
 		}
 	})

@@ -11,9 +11,6 @@ import (
 	"github.com/rangekv/rangekv/kv"
 )
 
-// Protocol is the version of everything that follows a greeting.
-const Protocol = 1
-
 // magic opens a stream. No HTTP request, and so nothing that a web page can
 // make a browser send, begins with it.
 const magic = "\x00rkv"
@@ -36,8 +33,9 @@ const (
 
 // Hello opens a stream.
 type Hello struct {
-	Protocol int     `json:"protocol"`
-	Channel  Channel `json:"channel"`
+	// Speaks is set by Open.
+	Speaks  kv.Protocols `json:"speaks"`
+	Channel Channel      `json:"channel"`
 	// Cluster is the one that the dialler expects, if it expects any.
 	Cluster string `json:"cluster"`
 	// From, To and Addr are set between nodes. Addr is where From now listens.
@@ -48,9 +46,9 @@ type Hello struct {
 
 // Check returns why the given node must refuse the stream, if it must.
 func (h Hello) Check(cluster string, node kv.NodeID) error {
-	switch {
-	case h.Protocol != Protocol:
-		return fmt.Errorf("it speaks protocol %d, not %d", Protocol, h.Protocol)
+	switch _, shared := kv.Spoken.Shared(h.Speaks); {
+	case !shared:
+		return fmt.Errorf("%sit speaks %v, and the caller %v. Upgrade the older", noSharedProtocol, kv.Spoken, h.Speaks)
 	case h.Channel == ClientChannel && h.Cluster == "":
 		return nil
 	case cluster == "":
@@ -85,7 +83,7 @@ func Open(ctx context.Context, dial Dialer, addr string, hello Hello) (*Conn, er
 	if err != nil {
 		return nil, err
 	}
-	hello.Protocol = Protocol
+	hello.Speaks = kv.Spoken
 	conn := &Conn{Conn: raw, Inbox: NewInbox(raw)}
 	stop := context.AfterFunc(ctx, func() { _ = raw.Close() })
 	var refusal []byte

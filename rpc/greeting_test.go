@@ -7,7 +7,12 @@ import (
 	"net"
 	"strings"
 	"testing"
+
+	"github.com/rangekv/rangekv/kv"
 )
+
+// later is what a release speaks that shares nothing with this one.
+var later = kv.Protocols{Oldest: kv.Spoken.Newest + 1, Newest: kv.Spoken.Newest + 2}
 
 // pipeTo returns a dialer whose far end is in this process.
 func pipeTo(t *testing.T, serve func(net.Conn)) Dialer {
@@ -43,10 +48,10 @@ func TestAGreetingMustNameTheRightClusterAndNode(t *testing.T) {
 			t.Errorf("%+v: got %v, want %q", hello, err, reason)
 		}
 	}
-	if (Hello{Protocol: Protocol + 1}).Check("ours", 2) == nil {
+	if (Hello{Speaks: later}).Check("ours", 2) == nil {
 		t.Error("another protocol was accepted")
 	}
-	if (Hello{Protocol: Protocol, Channel: DataChannel}).Check("", 0) == nil {
+	if (Hello{Speaks: kv.Spoken, Channel: DataChannel}).Check("", 0) == nil {
 		t.Error("a node with no cluster accepted a peer")
 	}
 }

@@ -7,7 +7,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/rangekv/rangekv/rpc"
+	"github.com/rangekv/rangekv/kv"
 )
 
 func versionCommand() *cobra.Command {
@@ -22,9 +22,9 @@ func versionCommand() *cobra.Command {
 				version = build.Main.Version
 			}
 			if asJSON {
-				return printJSON(cmd.OutOrStdout(), map[string]any{"version": version, "protocol": rpc.Protocol, "go": runtime.Version()})
+				return printJSON(cmd.OutOrStdout(), map[string]any{"version": version, "protocol": kv.Spoken.Newest, "oldest_protocol": kv.Spoken.Oldest, "go": runtime.Version()})
 			}
-			_, err := fmt.Fprintf(cmd.OutOrStdout(), "rangekv %s, protocol %d, %s\n", version, rpc.Protocol, runtime.Version())
+			_, err := fmt.Fprintf(cmd.OutOrStdout(), "rangekv %s, protocol %v, %s\n", version, kv.Spoken, runtime.Version())
 			return err
 		},
 	}

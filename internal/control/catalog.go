@@ -31,6 +31,10 @@ func Found(cluster string, nodes []kv.Node, spec kv.InitSpec) (*kv.Catalog, erro
 	for i := range catalog.Nodes {
 		catalog.Nodes[i].ID = kv.NodeID(i + 1)
 	}
+	var shared bool
+	if catalog.Protocol, shared = catalog.CommonProtocol(); !shared {
+		return nil, kv.Errorf(kv.Refused, "the nodes have no protocol in common: run one release on all of them")
+	}
 	catalog.Settings.Replicas = int64(spec.Replicas)
 	catalog.Settings.Survive = cmp.Or(spec.Survive, rebalance.WidestLevel(*catalog))
 	catalog.Settings.SurviveWidens = spec.Survive == ""
@@ -46,7 +50,7 @@ func Found(cluster string, nodes []kv.Node, spec kv.InitSpec) (*kv.Catalog, erro
 
 func (c *Control) storeFounding(founding *kv.Catalog) {
 	c.catalog = founding
-	c.cluster = clusterRecord{Cluster: founding.Cluster, CatalogVersion: founding.Version}
+	c.cluster = clusterRecord{Cluster: founding.Cluster, CatalogVersion: founding.Version, Protocol: founding.Protocol}
 	for _, node := range founding.Nodes {
 		c.put(numbered(nodePrefix, node.ID), node)
 		c.cluster.LastNode = node.ID
@@ -84,6 +88,7 @@ func (c *Control) configure(setting kv.Setting) (kv.Reply, error) {
 	if next.Settings != c.catalog.Settings {
 		c.setSettings(next.Settings)
 		c.event("setting", 0, byOperator, "%s is now %s", setting.Name, setting.Value)
+		c.raiseProtocol()
 	}
 	return kv.Reply{}, nil
 }

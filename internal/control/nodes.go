@@ -55,6 +55,9 @@ func (c *Control) register(node kv.Node) (kv.Reply, error) {
 	if node.Token == "" || node.Addr == "" || !(node.Weight > 0) {
 		return kv.Reply{}, kv.Errorf(kv.Invalid, "a node needs a token, an address and a weight")
 	}
+	if err := node.Speaks.Check(c.catalog.Protocol); err != nil {
+		return kv.Reply{}, err
+	}
 	old, known := c.catalog.NodeWithToken(node.Token)
 	if node.ID, node.Standing = old.ID, old.Standing; node != old {
 		what := "is now"
@@ -63,8 +66,10 @@ func (c *Control) register(node kv.Node) (kv.Reply, error) {
 			node.ID, what = c.cluster.LastNode, "has joined,"
 		}
 		c.setNode(node)
-		c.event("node", 0, "it started so", "node %d %s at %q with locality %q and weight %v", node.ID, what, node.Addr, node.Locality, node.Weight)
+		c.event("node", 0, "it started so", "node %d %s at %q with locality %q and weight %v, speaking protocol %v",
+			node.ID, what, node.Addr, node.Locality, node.Weight, node.Speaks)
 		c.widenSurvive()
+		c.raiseProtocol()
 	}
 	return kv.Reply{Value: kv.JSON(c.catalog)}, nil
 }
@@ -184,6 +189,7 @@ func (c *Control) removeIfUnused(node kv.Node, view *rebalance.View) (used bool)
 		node.Standing = kv.Removed
 		c.setNode(node)
 		c.event("node", 0, "it holds no replica", "node %d is removed", node.ID)
+		c.raiseProtocol()
 	}
 	return used
 }

@@ -24,12 +24,13 @@ const (
 
 // clusterRecord holds the cluster's name and counters.
 type clusterRecord struct {
-	Cluster        string     `json:"cluster"`
-	CatalogVersion uint64     `json:"catalog_version"`
-	LastNode       kv.NodeID  `json:"last_node"`
-	LastKeyspace   uint32     `json:"last_keyspace"`
-	LastRange      kv.RangeID `json:"last_range"`
-	LastEvent      uint64     `json:"last_event"`
+	Cluster        string      `json:"cluster"`
+	CatalogVersion uint64      `json:"catalog_version"`
+	LastNode       kv.NodeID   `json:"last_node"`
+	LastKeyspace   uint32      `json:"last_keyspace"`
+	LastRange      kv.RangeID  `json:"last_range"`
+	LastEvent      uint64      `json:"last_event"`
+	Protocol       kv.Protocol `json:"protocol"`
 }
 
 // numbered pads the ID, so that records sort by it.
@@ -72,7 +73,7 @@ func Load(view *rangestore.View) Records {
 			r.pins = append(r.pins, decode[kv.Pin](key, value))
 		}
 	}
-	r.catalog.Cluster, r.catalog.Version = r.cluster.Cluster, r.cluster.CatalogVersion
+	r.catalog.Cluster, r.catalog.Version, r.catalog.Protocol = r.cluster.Cluster, r.cluster.CatalogVersion, r.cluster.Protocol
 	return r
 }
 

@@ -51,9 +51,8 @@ func (h *Host) nextAges(logged bool) map[kv.NodeID]uint64 {
 
 // checkAge takes the ages in a peer's heartbeat, and reports whether this node may go on.
 func (h *Host) checkAge(peer kv.NodeID, theirs, ours uint64) bool {
-	if h.ages.of[peer] = max(h.ages.of[peer], theirs); ours > h.ages.of[h.Self.ID] && !h.halted {
-		h.halted = true
-		h.Driver.Halt(fmt.Errorf("the directory is an old copy: node %d has heard from a later state of it. %s", peer, rangestore.Remedy))
+	if h.ages.of[peer] = max(h.ages.of[peer], theirs); ours > h.ages.of[h.Self.ID] {
+		h.halt(fmt.Errorf("the directory is an old copy: node %d has heard from a later state of it. %s", peer, rangestore.Remedy))
 	}
 	return !h.halted
 }

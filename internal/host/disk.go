@@ -72,7 +72,7 @@ func (h *Host) startDisk() {
 			h.startCheckpoint(removals)
 		}
 	}
-	if !h.disk.applying.on && len(h.env.Applies) > 0 {
+	if !h.disk.applying.on && len(h.env.Applies) > 0 && h.canApply(h.env.Applies) {
 		applies, steps := take(&h.env.Applies), h.disk.applying.begin(h.env.Now, h.Store)
 		h.Driver.Run(ApplyLane, func() func() {
 			apply(h.disk.applyBatch, applies, steps)

@@ -71,6 +71,9 @@ func beginIncarnation(store *rangestore.Store) (Identity, *kv.Catalog) {
 // storeMembership replaces one catalog with the next, and in the same batch
 // creates the node's replicas of the keyspaces that are new in it.
 func storeMembership(store *rangestore.Store, identity Identity, old, next *kv.Catalog) (seeded []eval.State) {
+	if next != old && next.Protocol != old.Protocol {
+		store.SetProtocol(next.Protocol)
+	}
 	batch := store.NewBatch()
 	batch.SetNodeRecord(identityRecord, kv.JSON(identity))
 	batch.SetNodeRecord(catalogRecord, kv.JSON(next))
@@ -100,7 +103,8 @@ type membership struct {
 
 // offerCatalog takes a catalog that has been committed, if it is newer.
 func (h *Host) offerCatalog(catalog *kv.Catalog) {
-	if catalog.Cluster == h.member.newest.Cluster && catalog.Version > h.member.newest.Version {
+	if catalog.Cluster == h.member.newest.Cluster && catalog.Version > h.member.newest.Version &&
+		(catalog.Protocol == h.member.newest.Protocol || h.speaks(catalog.Protocol)) {
 		h.member.newest = catalog
 		h.saveMembership()
 	}
@@ -139,6 +143,8 @@ func (h *Host) use(catalog *kv.Catalog) {
 		h.gossip.system.Descriptor = catalog.Keyspaces[0].Seeds[0]
 	}
 	h.env.Settings, h.env.Support.Lease = &catalog.Settings, catalog.Settings.Lease
+	// The directory admits a release by a protocol that it stores just ahead of the catalog.
+	h.env.Protocol = max(catalog.Protocol, h.Self.Speaks.Oldest)
 	for _, node := range catalog.Nodes {
 		switch {
 		case node.ID == h.Self.ID:
@@ -157,7 +163,7 @@ func (h *Host) use(catalog *kv.Catalog) {
 	h.beatNow()
 }
 
-// registered reports whether the catalog has the node's present address and locality.
+// registered reports whether the catalog has the node's present address, locality and protocols.
 func (h *Host) registered() bool {
 	listed, _ := h.member.catalog.Node(h.Self.ID)
 	return listed == h.Self

@@ -1,6 +1,7 @@
 package node
 
 import (
+	"cmp"
 	"context"
 	"net"
 	"sync"
@@ -26,7 +27,7 @@ func (n *Node) serveStream(raw net.Conn) {
 		if from, _ := catalog.Node(hello.From); from.Standing == kv.Removed && hello.Cluster == catalog.Cluster {
 			return ErrDecommissioned
 		}
-		return hello.Check(catalog.Cluster, l.host.Self.ID)
+		return cmp.Or(hello.CheckCurrent(catalog), hello.Check(catalog.Cluster, l.host.Self.ID))
 	})
 	switch {
 	case err != nil:

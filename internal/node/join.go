@@ -4,6 +4,7 @@ import (
 	"context"
 	"crypto/rand"
 	"errors"
+	"fmt"
 	"slices"
 	"strings"
 	"sync"
@@ -95,7 +96,8 @@ func (j *joiner) listContacts() []string {
 	return slices.Clone(j.contacts)
 }
 
-// run asks the contacts to admit the node, until it has a cluster or ctx ends.
+// run asks the contacts to admit the node, until it has a cluster, its
+// release proves too old or too new for that, or ctx ends.
 func (j *joiner) run(ctx context.Context) {
 	// A node that gets in at once has no need to say that it waits.
 	log := j.node.config.Logger
@@ -111,6 +113,10 @@ func (j *joiner) run(ctx context.Context) {
 				err = j.node.enter(&catalog)
 			}
 			if err == nil || ctx.Err() != nil {
+				return
+			}
+			if refused, ok := errors.AsType[*rpc.RefusedError](err); ok && refused.Foreign() || kv.CodeOf(err) == kv.Refused {
+				j.node.report(fmt.Errorf("cannot join through %s: %w", addr, err))
 				return
 			}
 			if !warned[addr] && err.Error() != errUninitialised.Error() && time.Now().After(warnFrom) {

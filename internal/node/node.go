@@ -101,7 +101,7 @@ func (n *Node) start() error {
 	n.ctx, n.cancel = context.WithCancel(context.Background())
 	identity, catalog := host.Identify(n.store, cryptorand.Text())
 	n.self.Token = identity.Token
-	n.metrics, n.peers, n.joiner = newMetrics(n), newPeers(n.self, config.Logger, func() { n.report(ErrDecommissioned) }), &joiner{node: n}
+	n.metrics, n.peers, n.joiner = newMetrics(n), newPeers(n.self, config.Logger, n.report), &joiner{node: n}
 	n.peers.catalog.Store(catalog)
 	for _, addr := range config.Join {
 		n.joiner.addContact(addr)
@@ -134,7 +134,7 @@ func (n *Node) open() (listener, httpListener *net.TCPListener, err error) {
 	}
 	listener, listenErr := net.ListenTCP("tcp", addr)
 	httpListener, httpErr := net.ListenTCP("tcp", httpAddr)
-	n.self = kv.Node{Locality: c.Locality, Weight: c.Weight}
+	n.self = kv.Node{Locality: c.Locality, Weight: c.Weight, Speaks: kv.Spoken}
 	if err = cmp.Or(listenErr, httpErr); err == nil {
 		n.self.Addr, err = c.advertised(listener.Addr().(*net.TCPAddr))
 	}
@@ -201,6 +201,9 @@ func (n *Node) enter(catalog *kv.Catalog) error {
 			return nil
 		}
 		return kv.Errorf(kv.Unavailable, "the node has just joined cluster %s", current.Cluster)
+	}
+	if err := n.self.Speaks.Check(catalog.Protocol); err != nil {
+		return err
 	}
 	if err := host.Join(n.store, n.self.Token, catalog); err != nil {
 		return err

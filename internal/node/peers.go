@@ -30,8 +30,8 @@ type peers struct {
 	ctx    context.Context
 	stop   context.CancelFunc
 	links  sync.WaitGroup
-	// expelled is called on learning that this node has been removed from its cluster.
-	expelled func()
+	// expelled is called on learning that this node can no longer be part of its cluster.
+	expelled func(why error)
 
 	// byID is replaced and never modified, so that the loop reads it with no lock.
 	byID    atomic.Pointer[map[kv.NodeID]*peer]
@@ -57,7 +57,7 @@ type link struct {
 	redial chan struct{}
 }
 
-func newPeers(self kv.Node, logger *slog.Logger, expelled func()) *peers {
+func newPeers(self kv.Node, logger *slog.Logger, expelled func(error)) *peers {
 	ps := &peers{self: self, logger: logger, expelled: expelled}
 	ps.ctx, ps.stop = context.WithCancel(context.Background())
 	ps.byID.Store(&map[kv.NodeID]*peer{})
@@ -84,7 +84,7 @@ func (ps *peers) Adopted(catalog *kv.Catalog) {
 	for _, node := range catalog.Nodes {
 		switch p, removed := old[node.ID], node.Standing == kv.Removed; {
 		case removed && node.ID == self.ID:
-			ps.expelled()
+			ps.expelled(ErrDecommissioned)
 		case removed && p != nil:
 			// Its links stay a moment, for the catalog that tells it so.
 			time.AfterFunc(lastRedial, p.stop)
@@ -150,7 +150,9 @@ func (ps *peers) maintain(p *peer, hello rpc.Hello) {
 			switch refused, ok := errors.AsType[*rpc.RefusedError](err); {
 			case !ok, refused.Reason == errStarting.Error():
 			case refused.Reason == ErrDecommissioned.Error():
-				ps.expelled()
+				ps.expelled(ErrDecommissioned)
+			case refused.Outdated():
+				ps.expelled(refused)
 			case hello.Channel == rpc.BeatChannel && wait == lastRedial && refused.Reason != refusal:
 				// A node that has yet to join refuses too, but not for this long.
 				refusal = refused.Reason

@@ -50,6 +50,8 @@ type Cluster struct {
 	interrupted map[string]int
 	// members counts the tokens given out.
 	members int
+	// release is what a node that is added speaks.
+	release kv.Protocols
 	// callers has how to stop each that has yet to end.
 	callers map[*caller]func()
 }
@@ -57,7 +59,7 @@ type Cluster struct {
 // New founds a cluster, and runs it until every node is ready.
 func New(t T, options Options) *Cluster {
 	t.Helper()
-	c := &Cluster{t: t, seed: options.Seed, Rand: rand.New(rand.NewPCG(options.Seed, 0)), trace: xxhash.New()}
+	c := &Cluster{t: t, seed: options.Seed, Rand: rand.New(rand.NewPCG(options.Seed, 0)), trace: xxhash.New(), release: kv.Spoken}
 	c.Network = Network{cluster: c, cut: map[[2]kv.NodeID]bool{}}
 	c.watchdog, c.interrupted, c.callers = newWatchdog(), map[string]int{}, map[*caller]func(){}
 	t.Cleanup(c.Close)
@@ -92,7 +94,7 @@ func New(t T, options Options) *Cluster {
 
 func (c *Cluster) newMember(locality kv.Locality) kv.Node {
 	c.members++
-	return kv.Node{Token: fmt.Sprint("token", c.members), Addr: fmt.Sprint("node", c.members), Locality: locality, Weight: 1}
+	return kv.Node{Token: fmt.Sprint("token", c.members), Addr: fmt.Sprint("node", c.members), Locality: locality, Weight: 1, Speaks: c.release}
 }
 
 // Close releases the stores and the coroutines.

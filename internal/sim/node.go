@@ -90,7 +90,8 @@ func newNode(c *Cluster, member kv.Node, catalog *kv.Catalog) *Node {
 func (n *Node) open() {
 	var err error
 	n.Store, err = rangestore.Open("/data", rangestore.Options{
-		Disk: n.disk, CacheBytes: 2 << 20, Logger: slog.New(slog.DiscardHandler), Fatal: func(err error) { panic(err) },
+		Disk: n.disk, CacheBytes: 2 << 20, Speaks: n.Speaks,
+		Logger: slog.New(slog.DiscardHandler), Fatal: func(err error) { panic(err) },
 	})
 	n.cluster.must(err)
 }

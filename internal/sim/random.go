@@ -30,7 +30,7 @@ var shapes = []Options{
 }
 
 // RandomRun draws a cluster, a load and a subset of the faults from a seed, and
-// runs them while ranges and nodes change. It then ends the faults, and fails the
+// runs them while ranges, nodes and releases change. It then ends the faults, and fails the
 // test unless the history is linearizable and the cluster settles, in a bounded
 // time, with equal replicas where they belong.
 func RandomRun(t T, seed uint64) Outcome {
@@ -73,6 +73,10 @@ func RandomRun(t T, seed uint64) Outcome {
 	c.changeNodes(end, events)
 	c.injectFaults(end, events)
 	c.layAmbushes(end, events)
+	finishUpgrade := func() {}
+	if seed%5 == 4 {
+		finishUpgrade = c.rollUpgrade(end, events)
+	}
 	c.Run(end - c.now)
 	w.Stop()
 	bank.Stop()
@@ -87,6 +91,7 @@ func RandomRun(t T, seed uint64) Outcome {
 	bank.finish()
 	mirror.finish()
 	c.CheckSettled()
+	finishUpgrade()
 	return Outcome{Counts: w.Counts(), Trace: c.Trace(), Simulated: c.now, Events: events, Interrupted: maps.Clone(c.interrupted)}
 }
 

@@ -2,6 +2,7 @@ package eval
 
 import (
 	"go.etcd.io/raft/v3/raftpb"
+	"google.golang.org/protobuf/proto"
 
 	"github.com/rangekv/rangekv/change"
 	"github.com/rangekv/rangekv/kv"
@@ -34,6 +35,9 @@ const (
 // Command is the content of one Raft entry.
 type Command struct {
 	Kind Kind
+	// Protocol is the cluster's, as the leader knew it then. What is new in a
+	// protocol applies by this, and never by what the applying node knows or speaks.
+	Protocol kv.Protocol
 	// Epoch is the one it was proposed in. In any other, a Change or a Collect
 	// does nothing. Writes carry their own.
 	Epoch kv.Epoch
@@ -66,9 +70,29 @@ func IsWrite(entry *raftpb.Entry) bool {
 	return entry.GetType() == raftpb.EntryNormal && len(entry.GetData()) > 0 && Kind(entry.GetData()[0]) == Write
 }
 
+// ProtocolOf returns that of an entry's command, if it has one. Every protocol
+// puts it after the kind, so it can be read where the rest cannot.
+func ProtocolOf(entry *raftpb.Entry) (kv.Protocol, bool) {
+	d := kv.NewDecoder(encodedCommand(entry))
+	d.Uint()
+	return kv.Protocol(d.Uint()), !d.Failed()
+}
+
+// encodedCommand returns nothing for an entry that is empty or malformed.
+func encodedCommand(entry *raftpb.Entry) []byte {
+	if entry.GetType() == raftpb.EntryNormal {
+		return entry.GetData()
+	}
+	var conf raftpb.ConfChangeV2
+	if proto.Unmarshal(entry.GetData(), &conf) != nil {
+		return nil
+	}
+	return conf.GetContext()
+}
+
 // Append encodes the command.
 func (c *Command) Append(b []byte) []byte {
-	b = kv.AppendUint(kv.AppendUint(b, c.Kind), c.Epoch)
+	b = kv.AppendUint(kv.AppendUint(kv.AppendUint(b, c.Kind), c.Protocol), c.Epoch)
 	switch c.Kind {
 	case Write, SystemWrite:
 		b = kv.AppendCount(kv.AppendUint(kv.AppendUint(b, c.Stamp), c.Time), len(c.Writes))
@@ -92,7 +116,7 @@ const minWriteBytes = 8
 // DecodeCommand reads a command, whose writes share the input's memory.
 func DecodeCommand(b []byte) (Command, error) {
 	d := kv.NewDecoder(b)
-	c := Command{Kind: Kind(d.Uint()), Epoch: kv.Epoch(d.Uint())}
+	c := Command{Kind: Kind(d.Uint()), Protocol: kv.Protocol(d.Uint()), Epoch: kv.Epoch(d.Uint())}
 	switch c.Kind {
 	case Write, SystemWrite:
 		c.Stamp, c.Time = kv.Revision(d.Uint()), kv.Revision(d.Uint())

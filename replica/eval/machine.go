@@ -4,7 +4,6 @@ import (
 	"fmt"
 
 	"go.etcd.io/raft/v3/raftpb"
-	"google.golang.org/protobuf/proto"
 
 	"github.com/rangekv/rangekv/change"
 	"github.com/rangekv/rangekv/kv"
@@ -82,7 +81,7 @@ func (m *Machine) Apply(batch *rangestore.Batch, entries []*raftpb.Entry, watche
 			panic(fmt.Sprintf("%v has applied %d, and is given %d", m.state.Descriptor, m.state.Applied.Index, at.Index))
 		}
 		if len(entry.GetData()) > 0 {
-			command, err := commandOf(entry)
+			command, err := DecodeCommand(encodedCommand(entry))
 			if err != nil {
 				panic(fmt.Sprintf("entry %d of %v: %v", at.Index, m.state.Descriptor, err))
 			}
@@ -97,17 +96,6 @@ func (m *Machine) Apply(batch *rangestore.Batch, entries []*raftpb.Entry, watche
 	m.save(batch)
 	applied.State = m.state
 	return applied
-}
-
-func commandOf(entry *raftpb.Entry) (Command, error) {
-	if entry.GetType() == raftpb.EntryNormal {
-		return DecodeCommand(entry.GetData())
-	}
-	var conf raftpb.ConfChangeV2
-	if err := proto.Unmarshal(entry.GetData(), &conf); err != nil {
-		return Command{}, err
-	}
-	return DecodeCommand(conf.GetContext())
 }
 
 func (m *Machine) save(batch *rangestore.Batch) {
