@@ -82,7 +82,7 @@ func (r *Request) checkKeys() error {
 		return r.checkScan()
 	case r.Op == OpSchema:
 		return nil
-	case r.Op == OpPut && r.Delta != 0 && CheckTTL(time.Duration(r.Delta)) != nil:
+	case r.Op == OpPut && r.Delta > 0 && CheckTTL(time.Duration(r.Delta)) != nil:
 		return CheckTTL(time.Duration(r.Delta))
 	case keyBytes == 0 || keyBytes > keyspace.maxKeyBytes():
 		return CheckKeySize(keyBytes)

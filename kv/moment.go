@@ -20,9 +20,17 @@ func ParseMoment(text string, now time.Time) (Revision, error) {
 	if err != nil {
 		return 0, Errorf(Invalid, `it must be a revision, a time such as 2027-01-02T15:04:05Z, or an age such as "30s ago"`)
 	}
-	// Sub saturates, where UnixNano would wrap.
-	return Revision(max(at.Sub(time.Unix(0, 0)), 1)), nil
+	return RevisionAt(at), nil
 }
+
+// RevisionAt returns the revision that is nearest to a time.
+func RevisionAt(at time.Time) Revision {
+	// Sub saturates, where UnixNano would wrap.
+	return Revision(max(at.Sub(time.Unix(0, 0)), 1))
+}
+
+// Until returns the Delta of a put whose key expires at a cluster time, or with zero never.
+func Until(deadline Revision) int64 { return -int64(deadline) }
 
 // ParseTTL reads a time to live, such as "30s".
 func ParseTTL(text string) (time.Duration, error) {
@@ -32,3 +40,6 @@ func ParseTTL(text string) (time.Duration, error) {
 	}
 	return ttl, CheckTTL(ttl)
 }
+
+// Expiries makes the rows of a scan say when they expire.
+const Expiries Flags = 1 << 15

@@ -59,7 +59,7 @@ func (in *invocation) importRecords(ctx context.Context, source io.Reader) error
 		}
 		// A write that has an index or stripes to keep takes several requests, and so a goroutine.
 		inFull := func() {
-			reply := in.session.In(context.WithoutCancel(ctx)).Point(&access.Point{Keyspace: in.keyspace, Request: kv.Request{Op: kv.OpPut, Key: row.Key, Value: row.Value}})
+			reply := in.session.In(context.WithoutCancel(ctx)).Point(&access.Point{Keyspace: in.keyspace, Request: kv.Request{Op: kv.OpPut, Key: row.Key, Value: row.Value, Delta: kv.Until(row.Expires)}})
 			done(reply.Err())
 		}
 		if keyspace.KeepsEntries() {
@@ -70,7 +70,7 @@ func (in *invocation) importRecords(ctx context.Context, source io.Reader) error
 			}()
 			return
 		}
-		in.session.Go(kv.Request{Op: kv.OpPut, Key: keyspace.Key(row.Key), Value: row.Value}, func(reply kv.Reply) {
+		in.session.Go(kv.Request{Op: kv.OpPut, Key: keyspace.Key(row.Key), Value: row.Value, Delta: kv.Until(row.Expires)}, func(reply kv.Reply) {
 			if reply.Code == kv.Uncovered {
 				go inFull()
 			} else {

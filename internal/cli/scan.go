@@ -70,7 +70,7 @@ func (in *invocation) list(ctx context.Context, keys kv.Selection, after string,
 		return err
 	}
 	scan, err := flags.scan()
-	if scan.Prefix = keys.Prefix; err != nil {
+	if scan.Prefix, scan.Expiries = keys.Prefix, in.json; err != nil {
 		return err
 	}
 	return in.printPages(flags, in.session.In(ctx).Scan(access.Listing{Keyspace: in.keyspace, Keys: keys, After: after, Scan: scan}))

@@ -3,6 +3,7 @@ package record
 import (
 	"encoding/base64"
 	"strconv"
+	"time"
 	"unicode/utf8"
 
 	"github.com/rangekv/rangekv/kv"
@@ -17,6 +18,9 @@ func Append(b []byte, row kv.Row, keysOnly bool) []byte {
 		b = AppendField(append(b, ','), "value", row.Value)
 	}
 	b = strconv.AppendUint(append(b, `,"revision":"`...), uint64(row.Revision), 10)
+	if row.Expires != 0 {
+		b = time.Unix(0, int64(row.Expires)).UTC().AppendFormat(append(b, `","expires":"`...), time.RFC3339Nano)
+	}
 	return append(b, `"}`...)
 }
 

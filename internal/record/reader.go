@@ -5,8 +5,10 @@ import (
 	"encoding/base64"
 	"encoding/json"
 	"io"
+	"math"
 	"regexp"
 	"strings"
+	"time"
 
 	"github.com/tidwall/gjson"
 
@@ -29,7 +31,7 @@ func NewReader(r io.Reader) *Reader { return &Reader{lines: NewLines(r, MaxLineB
 // Line returns the number, from 1, of the line that Next last read or refused.
 func (r *Reader) Line() int { return r.lines.Line() }
 
-// Next returns the next record's key and value, which are within the limits and
+// Next returns the next record's key, value and expiry, which are within the limits and
 // belong to the caller, or io.EOF. A record's revision is ignored. A bad line
 // gives a *kv.Error.
 func (r *Reader) Next() (kv.Row, error) {
@@ -50,6 +52,7 @@ func parse(line []byte) (kv.Row, error) {
 		return kv.Row{}, kv.Errorf(kv.Invalid, "bad JSON (%v): %s", json.Unmarshal(line, new(any)), recordShape)
 	}
 	var key, value field
+	var expires kv.Revision
 	var err error
 	gjson.ParseBytes(line).ForEach(func(name, content gjson.Result) bool {
 		switch name.Str {
@@ -57,10 +60,12 @@ func parse(line []byte) (kv.Row, error) {
 			err = key.set(name.Str, content)
 		case "value", "value" + base64Suffix:
 			err = value.set(name.Str, content)
+		case "expires":
+			expires, err = parseExpiry(content, expires)
 		case "revision":
 		default:
 			err = kv.Errorf(kv.Invalid, "unknown field %.80q: a record has key or key_base64, "+
-				"value or value_base64, and perhaps revision", name.Str)
+				"value or value_base64, and perhaps revision and expires", name.Str)
 		}
 		return err == nil
 	})
@@ -78,7 +83,18 @@ func parse(line []byte) (kv.Row, error) {
 	if err := kv.CheckValueSize(int64(len(value.data))); err != nil {
 		return kv.Row{}, err
 	}
-	return kv.Row{Key: string(key.data), Value: value.data}, nil
+	return kv.Row{Key: string(key.data), Value: value.data, Expires: expires}, nil
+}
+
+func parseExpiry(content gjson.Result, earlier kv.Revision) (kv.Revision, error) {
+	at, err := time.Parse(time.RFC3339Nano, content.Str)
+	switch {
+	case earlier != 0:
+		return 0, kv.Errorf(kv.Invalid, `the record has "expires" twice: give one`)
+	case err != nil || kv.RevisionAt(at) == math.MaxInt64:
+		return 0, kv.Errorf(kv.Invalid, `"expires" must be a time such as "2027-01-02T15:04:05Z", before the year 2262, not %.40q`, content.Raw)
+	}
+	return kv.RevisionAt(at), nil
 }
 
 // field is a record's key or value, and the name that it came under.

@@ -7,6 +7,8 @@ type Scan struct {
 	kv.Region
 	Reverse  bool
 	KeysOnly bool
+	// Expiries makes the rows say when they expire. A query of an index ignores it.
+	Expiries bool
 	// Limit bounds the rows. Zero is no bound.
 	Limit int64
 	// At is the revision to read. If it is zero, the scan sees every write
@@ -40,6 +42,9 @@ func (s Scan) Request() kv.Request {
 	}
 	if s.KeysOnly {
 		request.Flags |= kv.KeysOnly
+	}
+	if s.Expiries {
+		request.Flags |= kv.Expiries
 	}
 	return request
 }

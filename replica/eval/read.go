@@ -177,7 +177,10 @@ func listing(view *rangestore.View, scope *Scope, request *kv.Request, span kv.S
 				if folded := fold(request, userKey); row.live && folded != nil {
 					userKey, version, row.folded = folded, rangestore.Version{}, true
 				}
-				if row.Row = version.Row(unsafe.String(unsafe.SliceData(userKey), len(userKey))); !yield(key, &row) {
+				if row.Row = version.Row(unsafe.String(unsafe.SliceData(userKey), len(userKey))); request.Flags&kv.Expiries != 0 {
+					row.Expires = version.Expires
+				}
+				if !yield(key, &row) {
 					return
 				}
 				if row.folded && reverse {

@@ -141,6 +141,8 @@ func (m *Machine) put(batch *rangestore.Batch, effect *kv.Step, old rangestore.V
 	case effect.Delta > 0:
 		// Revisions can fall behind time while the oracle waits for its ceiling.
 		version.Expires = max(revision, arrived) + kv.Revision(effect.Delta)
+	case effect.Delta < 0:
+		version.Expires = kv.Revision(-effect.Delta) // it came from kv.Until
 	}
 	m.store(batch, effect.Key, old, version)
 }
