@@ -3,6 +3,7 @@ version: "2"
 run:
   build-tags:
     - acceptance
+    - prometheus
 
 linters:
   default: standard

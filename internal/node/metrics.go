@@ -24,7 +24,7 @@ var (
 	durationBuckets = prometheus.ExponentialBuckets(kv.FirstBucket.Seconds(), 2, len(kv.Histogram{})-1)
 )
 
-// metrics is a node's Prometheus registry. docs/operating.md lists the names.
+// metrics is a node's Prometheus registry. docs/monitoring.md lists the names.
 type metrics struct {
 	registry  *prometheus.Registry
 	requests  map[kv.Op]prometheus.Observer
