@@ -99,6 +99,7 @@ type KeyspaceChange struct {
 	Name      string         `json:"name"`
 	MaxFanout *int           `json:"max_fanout,omitempty"`
 	History   *time.Duration `json:"history,omitempty"`
+	Restoring *string        `json:"restoring,omitempty"`
 }
 
 // PlacementChange sets a keyspace's placement of a prefix or, with Clear, removes it.

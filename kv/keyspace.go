@@ -45,6 +45,8 @@ type KeyspaceSpec struct {
 	MaxFanout int `json:"max_fanout,omitempty"`
 	// History, unless zero, stands in for the setting of that name.
 	History time.Duration `json:"history,omitempty"`
+	// Restoring, unless empty, is the ID of a backup whose restore into the keyspace is unfinished.
+	Restoring string `json:"restoring,omitempty"`
 }
 
 // The schemes. docs/schemes.md gives each to the byte.
@@ -118,6 +120,11 @@ func (s KeyspaceSpec) CheckScheme() error {
 	return nil
 }
 
+// SameScheme reports whether two specs agree on all that cannot change.
+func (s KeyspaceSpec) SameScheme(o KeyspaceSpec) bool {
+	return s.Scheme == o.Scheme && s.Partitions() == o.Partitions() && s.Separator == o.Separator
+}
+
 // Class returns that of a user's keyspace with the spec.
 func (s KeyspaceSpec) Class() Class {
 	if s.Scheme == RangeScheme {
@@ -139,6 +146,16 @@ func (s KeyspaceSpec) Partitions() int {
 
 // Hidden reports whether the keyspace is not one that users can name.
 func (k *Keyspace) Hidden() bool { return k.ID == SystemKeyspace || k.Parent != 0 || k.Dropped }
+
+// Restoring returns the names of the keyspaces whose restore is unfinished.
+func (c *Catalog) Restoring() (names []string) {
+	for _, k := range c.Keyspaces {
+		if k.Restoring != "" && !k.Hidden() {
+			names = append(names, k.Name)
+		}
+	}
+	return names
+}
 
 // Unsettled reports whether the keyspace or an index of it is between two states.
 func (k *Keyspace) Unsettled() bool {

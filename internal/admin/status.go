@@ -34,6 +34,7 @@ type Status struct {
 	Unmet           []kv.Unmet   `json:"unmet"`
 	Changes         []ChangeView `json:"changes"`
 	Paused          bool         `json:"paused"`
+	Restoring       []string     `json:"restoring,omitempty"`
 
 	// Notable nodes are leaving, or are not live.
 	Notable []Node `json:"-"`
@@ -45,7 +46,7 @@ func (s Survey) Status() Status {
 		Cluster: s.Catalog.Cluster, Nodes: len(s.Nodes), Ranges: len(s.Ranges),
 		Replicas: s.Catalog.Settings.Replicas, Survive: s.Catalog.Settings.Survive,
 		UnmetCount: s.UnmetCount, Unmet: append([]kv.Unmet{}, s.Unmet...),
-		Changes: []ChangeView{}, Paused: s.Catalog.Settings.RebalancePaused,
+		Changes: []ChangeView{}, Paused: s.Catalog.Settings.RebalancePaused, Restoring: s.Catalog.Restoring(),
 	}
 	for _, node := range s.Nodes {
 		if node.State == kv.Live {

@@ -51,8 +51,10 @@ func addChangeableFlags(cmd *cobra.Command, spec *kv.KeyspaceSpec) {
 
 func keyspaceSetCommand() *cobra.Command {
 	var spec kv.KeyspaceSpec
+	var restored bool
 	cmd := &cobra.Command{Use: "set NAME", Short: "Change a keyspace's fan-out budget or history", Args: argCount(1, 1)}
 	addChangeableFlags(cmd, &spec)
+	cmd.Flags().BoolVar(&restored, "restored", false, "give up an unfinished restore, and keep what it has written")
 	return clientCommand(cmd, func(ctx context.Context, in *invocation, args []string) error {
 		change := kv.KeyspaceChange{Name: args[0]}
 		if cmd.Flags().Changed("max-fanout") {
@@ -61,7 +63,10 @@ func keyspaceSetCommand() *cobra.Command {
 		if cmd.Flags().Changed("history") {
 			change.History = &spec.History
 		}
-		if change.MaxFanout == nil && change.History == nil {
+		if restored {
+			change.Restoring = new("")
+		}
+		if change == (kv.KeyspaceChange{Name: args[0]}) {
 			return kv.Errorf(kv.Invalid, "give --max-fanout or --history: a keyspace's scheme cannot change")
 		}
 		if err := in.admin.AlterKeyspace(ctx, change); err != nil {

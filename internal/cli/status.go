@@ -38,6 +38,9 @@ func statusText(v admin.Status) string {
 		s.add("", "rebalance.paused is set")
 	}
 	s.add("data", "%s, %s, in %s", count(v.Keys, "key"), formatSize(v.Bytes), count(v.Keyspaces, "keyspace"))
+	addItems(&s, v.Restoring, len(v.Restoring), "rangekv status --json", func(name string) string {
+		return "the restore of " + name + " is unfinished"
+	})
 	s.add("load", "%.0f reads/s, %.0f writes/s", v.Reads, v.Writes)
 	return s.String()
 }

@@ -112,7 +112,7 @@ func (c *Control) createKeyspace(spec kv.KeyspaceSpec) (kv.Reply, error) {
 		spec.Buckets = spec.Partitions()
 	}
 	if existing, err := c.catalog.KeyspaceNamed(spec.Name); err == nil {
-		if existing.Scheme != spec.Scheme || existing.Buckets != spec.Buckets || existing.Separator != spec.Separator {
+		if !existing.SameScheme(spec) {
 			return kv.Reply{}, kv.Errorf(kv.Invalid, "the keyspace %s exists with another scheme, which cannot change: 'rangekv keyspace list' shows it", spec.Name)
 		}
 		return kv.Reply{Value: kv.JSON(existing)}, nil
@@ -146,6 +146,9 @@ func (c *Control) alterKeyspace(change kv.KeyspaceChange) (kv.Reply, error) {
 	}
 	if change.History != nil {
 		spec.History = *change.History
+	}
+	if change.Restoring != nil {
+		spec.Restoring = *change.Restoring
 	}
 	if err := spec.Check(); err != nil || spec == keyspace.KeyspaceSpec {
 		return kv.Reply{}, err
