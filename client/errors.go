@@ -33,6 +33,10 @@ var (
 	ErrDuplicate = kv.Errorf(kv.Duplicate, "duplicate value")
 	// ErrTooWide means that the request is over its keyspace's fan-out budget.
 	ErrTooWide = kv.Errorf(kv.TooWide, "over the fan-out budget")
+	// ErrUnauthenticated means that the token is missing, wrong or revoked, or that the nodes' certificates are not to be trusted.
+	ErrUnauthenticated = kv.Errorf(kv.Unauthenticated, "unauthenticated")
+	// ErrForbidden means that the request is outside the token's grant.
+	ErrForbidden = kv.Errorf(kv.Forbidden, "permission denied")
 	// ErrNotCounter means that Incr met a value that is not a decimal number.
 	ErrNotCounter = kv.Errorf(kv.NotCounter, "not a counter")
 	// ErrOverflow means that Incr would have left the range of an int64.

@@ -15,6 +15,10 @@ type Catalog struct {
 	Settings  Settings   `json:"settings"`
 	// Protocol is the one that the cluster runs.
 	Protocol Protocol `json:"protocol"`
+	// Tokens are in order of their names.
+	Tokens []Token `json:"tokens,omitempty"`
+	// Grant is set in a copy that has only what a token with limits may see.
+	Grant *Grant `json:"grant,omitempty"`
 }
 
 // Node is a member of a cluster.
@@ -67,6 +71,9 @@ func (c *Catalog) Keyspace(id KeyspaceID) *Keyspace {
 // KeyspaceNamed returns the keyspace with a name, or an error that says how to create it.
 // It finds none that holds stripes or an index, or that has been dropped.
 func (c *Catalog) KeyspaceNamed(name string) (*Keyspace, error) {
+	if err := c.Grant.CheckKeyspace(name); err != nil {
+		return nil, err
+	}
 	if k := c.keyspaceWhere(func(k *Keyspace) bool { return k.Name == name && k.Parent == 0 && !k.Dropped }); k != nil {
 		return k, nil
 	}

@@ -36,6 +36,10 @@ const (
 	NoIndex
 	// Duplicate means that another key has the same value in a unique index.
 	Duplicate
+	// Unauthenticated means that the caller, or the node that it called, did not prove who it is.
+	Unauthenticated
+	// Forbidden means that the request is outside its token's grant.
+	Forbidden
 )
 
 // Refusals that the router handles. This attempt had no effect.
@@ -84,6 +88,8 @@ var codeNames = map[Code]string{
 	TooWide:         "too_wide",
 	NoIndex:         "no_such_index",
 	Duplicate:       "duplicate",
+	Unauthenticated: "unauthenticated",
+	Forbidden:       "forbidden",
 	Uncovered:       "uncovered",
 	Guarded:         "guarded",
 	Locked:          "locked",

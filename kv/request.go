@@ -128,10 +128,14 @@ const (
 	OpTended
 	// OpAllowStripes lets the counters of the keyspace of Key have Limit stripes.
 	OpAllowStripes
+	// OpCreateToken and OpRevokeToken take a Token, and return in Number a version of the catalog that has the change.
+	OpCreateToken
+	OpRevokeToken
 )
 
 // Operations that one node serves: Node if that is set, or else any.
 const (
+	// OpPing returns in Number the version of the catalog that the node goes by.
 	OpPing Op = 64 + iota
 	// OpTopology returns the node's Catalog, the system range's route and a
 	// recent revision.
@@ -160,6 +164,9 @@ const (
 	OpProbe
 	// OpJoin takes a Node, and returns a Catalog that has it.
 	OpJoin
+	// OpFetch and OpCommit have the node read and write for a client whose token has limits. Package access has their forms.
+	OpFetch
+	OpCommit
 	// OpActivity returns the node's Activity, with the beats that ended after Revision.
 	OpActivity
 )
@@ -202,7 +209,7 @@ func (op Op) IsRead() bool { return op == OpGet || op == OpScan || op == OpChang
 func (op Op) Changes() bool {
 	switch op {
 	case OpSplit, OpLead, OpMerge, OpMove, OpCancel, OpCreateKeyspace, OpDropKeyspace, OpConfigure, OpDecommission,
-		OpAlterKeyspace, OpPlace, OpCreateIndex, OpDropIndex:
+		OpAlterKeyspace, OpPlace, OpCreateIndex, OpDropIndex, OpCreateToken, OpRevokeToken, OpCommit:
 		return true
 	default:
 		return op.IsWrite()

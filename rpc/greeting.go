@@ -1,6 +1,7 @@
 package rpc
 
 import (
+	"bytes"
 	"context"
 	"encoding/binary"
 	"errors"
@@ -14,6 +15,9 @@ import (
 // magic opens a stream. No HTTP request, and so nothing that a web page can
 // make a browser send, begins with it.
 const magic = "\x00rkv"
+
+// deniedMark begins the refusal of a caller's credentials.
+const deniedMark = "unauthenticated: "
 
 const (
 	greetingTimeout  = 3 * time.Second
@@ -42,6 +46,8 @@ type Hello struct {
 	From kv.NodeID `json:"from"`
 	To   kv.NodeID `json:"to"`
 	Addr string    `json:"addr"`
+	// Token is set by Open, from a Dialer that Secure made.
+	Token string `json:"token,omitempty"`
 }
 
 // Check returns why the given node must refuse the stream, if it must.
@@ -84,6 +90,9 @@ func Open(ctx context.Context, dial Dialer, addr string, hello Hello) (*Conn, er
 		return nil, err
 	}
 	hello.Speaks = kv.Spoken
+	if secure, ok := raw.(secured); ok {
+		hello.Token = secure.token
+	}
 	conn := &Conn{Conn: raw, Inbox: NewInbox(raw)}
 	stop := context.AfterFunc(ctx, func() { _ = raw.Close() })
 	var refusal []byte
@@ -95,6 +104,8 @@ func Open(ctx context.Context, dial Dialer, addr string, hello Hello) (*Conn, er
 		err = fmt.Errorf("%s did not answer", addr)
 	case err != nil:
 		err = fmt.Errorf("%s did not answer as a rangekv node does: %w", addr, err)
+	case bytes.HasPrefix(refusal, []byte(deniedMark)):
+		err = kv.Errorf(kv.Unauthenticated, "%v", &RefusedError{Addr: addr, Reason: string(refusal[len(deniedMark):])})
 	case len(refusal) > 0:
 		err = &RefusedError{Addr: addr, Reason: string(refusal)}
 	default:
@@ -125,7 +136,9 @@ func Greet(raw net.Conn, check func(Hello) error) (*Conn, Hello, error) {
 		err = check(hello)
 	}
 	var refusal []byte
-	if err != nil {
+	if kv.CodeOf(err) == kv.Unauthenticated {
+		refusal = []byte(deniedMark + err.Error())
+	} else if err != nil {
 		refusal = []byte(err.Error())
 	}
 	_, writeErr := raw.Write(appendMessage(nil, refusal))

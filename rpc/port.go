@@ -3,6 +3,7 @@ package rpc
 import (
 	"bytes"
 	"context"
+	"crypto/tls"
 	"errors"
 	"io"
 	"net"
@@ -15,6 +16,10 @@ const acceptRetry = 50 * time.Millisecond
 
 // Port shares one listener between streams and gRPC.
 type Port struct {
+	// TLS, if it is set before Start, is spoken with the callers that ask for it. Of the
+	// others only streams are passed on, so that their greetings can be refused with the reason.
+	TLS *tls.Config
+
 	listener net.Listener
 	stream   func(net.Conn)
 	others   *others
@@ -56,29 +61,40 @@ func (p *Port) Dial() (net.Conn, error) {
 		return nil, net.ErrClosed
 	}
 	near, far := net.Pipe()
-	p.handlers.Go(func() { p.sort(far) })
+	p.handlers.Go(func() { p.sort(inProcess{far}) })
 	return near, nil
 }
 
-func (p *Port) sort(conn net.Conn) {
-	detach := context.AfterFunc(p.ctx, func() { _ = conn.Close() })
+func (p *Port) sort(raw net.Conn) {
+	detach := context.AfterFunc(p.ctx, func() { _ = raw.Close() })
 	defer detach()
-	first := make([]byte, len(magic))
-	_ = conn.SetReadDeadline(time.Now().Add(greetingTimeout)) // a broken connection fails the read
-	_, err := io.ReadFull(conn, first)
-	_ = conn.SetReadDeadline(time.Time{})
+	conn := raw
+	first, err := opening(conn)
+	if err == nil && p.TLS != nil && first[0] == handshakeRecord {
+		conn = tls.Server(replay(conn, first), p.TLS)
+		first, err = opening(conn)
+	}
 	switch {
 	case err != nil:
 	case string(first) == magic:
 		p.stream(conn)
-	default:
+	case p.TLS == nil || conn != raw:
 		select {
-		case p.others.conns <- replayed{Conn: conn, r: io.MultiReader(bytes.NewReader(first), conn)}:
+		case p.others.conns <- replay(conn, first):
 			return
 		case <-p.others.ctx.Done():
 		}
 	}
 	_ = conn.Close()
+}
+
+// opening reads the bytes that a connection is sorted by.
+func opening(conn net.Conn) ([]byte, error) {
+	first := make([]byte, len(magic))
+	_ = conn.SetDeadline(time.Now().Add(greetingTimeout)) // a broken connection fails the read
+	_, err := io.ReadFull(conn, first)
+	_ = conn.SetDeadline(time.Time{})
+	return first, err
 }
 
 // Others returns a listener of the connections that are not streams. Closing
@@ -117,6 +133,10 @@ func (o *others) Close() error {
 type replayed struct {
 	net.Conn
 	r io.Reader
+}
+
+func replay(conn net.Conn, first []byte) net.Conn {
+	return replayed{Conn: conn, r: io.MultiReader(bytes.NewReader(first), conn)}
 }
 
 func (c replayed) Read(b []byte) (int, error) { return c.r.Read(b) }

@@ -90,7 +90,14 @@ func (c Caller) Step(name string, op kv.Operation) (kv.Step, error) {
 	if op.Fault = cmp.Or(op.Fault, err); err != nil {
 		keyspace = kv.Default
 	}
-	return op.In(keyspace)
+	step, err := op.In(keyspace)
+	if grant := c.limits(); err == nil && grant != nil && op.Op == kv.OpErase {
+		start, end := step.Region().Bounds()
+		err = grant.CheckSpan(kv.Write, start, end)
+	} else if err == nil {
+		err = grant.CheckKey(op.Op.Right(), op.Key)
+	}
+	return step, err
 }
 
 // evaluate works out what each step finds or leaves, in the snapshot at a revision or

@@ -35,7 +35,21 @@ type Driver interface {
 }
 
 // Caller does users' operations. They name keyspaces, of which "" is the default one.
-type Caller struct{ Driver }
+type Caller struct {
+	Driver
+	// Grant, unless nil, limits a caller that a node acts for.
+	Grant *kv.Grant
+	// HasToken is set in a client that has one, and must learn any limits of it from the catalog.
+	HasToken bool
+}
+
+// limits returns the caller's grant, or nil. A client checks its own only to fail early.
+func (c Caller) limits() *kv.Grant {
+	if c.HasToken && c.Catalog() != nil {
+		return c.Catalog().Grant
+	}
+	return c.Grant
+}
 
 // Perform drives a procedure until it has no more to ask.
 func (c Caller) Perform(p route.Procedure) {
@@ -66,22 +80,29 @@ func (c Caller) Refresh() (*kv.Catalog, error) {
 // Keyspace returns a keyspace as it was last seen.
 func (c Caller) Keyspace(name string) (*kv.Keyspace, error) {
 	name = cmp.Or(name, kv.DefaultKeyspaceName)
+	if err := c.limits().CheckKeyspace(name); err != nil {
+		return nil, err
+	}
 	if catalog := c.Catalog(); catalog != nil {
 		if keyspace, err := catalog.KeyspaceNamed(name); err == nil {
 			return keyspace, nil
 		}
-	} else if name == kv.DefaultKeyspaceName {
+	} else if name == kv.DefaultKeyspaceName && !c.HasToken {
 		return kv.Default, nil
 	}
 	return c.freshKeyspace(name)
 }
 
 func (c Caller) freshKeyspace(name string) (*kv.Keyspace, error) {
+	name = cmp.Or(name, kv.DefaultKeyspaceName)
+	if err := c.limits().CheckKeyspace(name); err != nil {
+		return nil, err
+	}
 	catalog, err := c.Refresh()
 	if err != nil {
 		return nil, err
 	}
-	return catalog.KeyspaceNamed(cmp.Or(name, kv.DefaultKeyspaceName))
+	return catalog.KeyspaceNamed(name)
 }
 
 // keyspaceOf returns the keyspace of a stored key as it was last seen, or nil.

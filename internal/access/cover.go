@@ -2,6 +2,7 @@ package access
 
 import (
 	"cmp"
+	"fmt"
 	"slices"
 
 	"github.com/rangekv/rangekv/internal/txn"
@@ -166,7 +167,11 @@ func (c Caller) claimTerms(plan *covering, keyspace *kv.Keyspace, x *kv.Index, c
 		return nil, nil
 	}
 	refuse := func(first, second string) {
-		plan.refusal = cmp.Or(plan.refusal, kv.Errorf(kv.Duplicate, "%.80q and %.80q have the same %s, and the index %s is unique", first, second, x.Field, x.Name))
+		other := fmt.Sprintf("%.80q", first)
+		if !c.Grant.Shows(first) {
+			other = "a key that the token may not see"
+		}
+		plan.refusal = cmp.Or(plan.refusal, kv.Errorf(kv.Duplicate, "%s and %.80q have the same %s, and the index %s is unique", other, second, x.Field, x.Name))
 	}
 	at := plan.at
 	if at == 0 {

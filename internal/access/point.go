@@ -40,7 +40,7 @@ func (c Caller) point(p *Point) kv.Reply {
 	if request.Key = keyspace.Key(p.Key); p.Once != "" {
 		err = request.MakeIdempotent(p.Once)
 	}
-	if err = cmp.Or(err, request.Check()); err != nil {
+	if err = cmp.Or(err, request.Check(), c.limits().CheckKey(request.Op.Right(), p.Key)); err != nil {
 		return kv.Failure(err)
 	}
 	switch {

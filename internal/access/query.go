@@ -72,6 +72,12 @@ func (c Caller) query(q Query, yield func(Page) bool) error {
 		return err
 	}
 	scan := route.Scan{At: q.At, Limit: q.Limit, Reverse: q.Reverse, KeysOnly: q.KeysOnly}
+	if c.delegates() {
+		return c.delegatePages(&errand{kind: queryErrand, keyspace: keyspace.Name, index: q.Index, terms: q.Terms, scan: scan}, yield)
+	}
+	if c.Grant.Partial() {
+		yield, q.Limit, scan.Limit = sifted(c.Grant, q.Limit, yield), 0, 0
+	}
 	if scan.At == 0 {
 		if scan.At, err = c.Now(); err != nil {
 			return err
@@ -101,6 +107,21 @@ func (c Caller) query(q Query, yield func(Page) bool) error {
 	return nil
 }
 
+// sifted passes on only the rows that a grant shows, up to a limit unless that is zero.
+func sifted(grant *kv.Grant, limit int64, yield func(Page) bool) func(Page) bool {
+	var shown int64
+	return func(page Page) bool {
+		all := page.Rows
+		page.Rows = nil
+		for row := range all.All() {
+			if grant.Shows(row.Key) && (limit == 0 || shown < limit) {
+				page.Rows, shown = page.Rows.Add(row), shown+1
+			}
+		}
+		return yield(page) && (limit == 0 || shown < limit)
+	}
+}
+
 // whyIncomplete explains an index that was not found, or a global one that had no seal.
 func (c Caller) whyIncomplete(q Query) error {
 	keyspace, err := c.freshKeyspace(q.Keyspace)
@@ -112,6 +133,8 @@ func (c Caller) whyIncomplete(q Query) error {
 		return err
 	case x.State == kv.IndexDropping:
 		return kv.Errorf(kv.NoIndex, "the index %s is being dropped", x.Name)
+	case x.Failure != "" && c.Grant.Partial(), x.Failure == "" && x.State == kv.IndexFailed: // the reason names keys
+		return kv.Errorf(kv.Refused, "the index %s could not be built", x.Name)
 	case x.Failure != "":
 		return kv.Errorf(kv.Refused, "the index %s could not be built: %s", x.Name, x.Failure)
 	default:

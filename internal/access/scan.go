@@ -59,11 +59,29 @@ func (c Caller) list(l *Listing, yield func(Page) bool) error {
 	if l.Region, err = l.Keys.Within(keyspace); err != nil {
 		return err
 	}
-	fanout, err := c.fanout(keyspace, l.Region)
+	fanout, err := c.admitSpan(keyspace, l.Region)
 	if err != nil {
 		return err
 	}
-	return c.scan(l.Scan, fanout, yield)
+	return c.scanKeys(keyspace, l.Scan, fanout, yield)
+}
+
+// admitSpan returns the fan-out of a region that is to be read, unless that is over the budget or outside the grant.
+func (c Caller) admitSpan(keyspace *kv.Keyspace, region kv.Region) (int, error) {
+	start, end := region.Bounds()
+	if err := c.limits().CheckSpan(kv.Read, start, end); err != nil {
+		return 0, err
+	}
+	return c.fanout(keyspace, region)
+}
+
+// scanKeys is scan, of a region that has been admitted.
+func (c Caller) scanKeys(keyspace *kv.Keyspace, scan route.Scan, fanout int, yield func(Page) bool) error {
+	if !c.delegates() {
+		return c.scan(scan, fanout, yield)
+	}
+	start, end := scan.Bounds()
+	return c.delegatePages(&errand{kind: scanErrand, keyspace: keyspace.Name, start: start, end: end, scan: scan}, yield)
 }
 
 // scan passes pages to yield until that returns false.

@@ -1,6 +1,7 @@
 package access
 
 import (
+	"cmp"
 	"strconv"
 	"strings"
 	"sync"
@@ -84,7 +85,11 @@ func (c Caller) Stripe(name, userKey string, stripes int) error {
 		return err
 	}
 	keyspace, err := c.freshKeyspace(name)
-	if err != nil {
+	if err = cmp.Or(err, c.limits().CheckKey(kv.Administer, userKey)); err != nil {
+		return err
+	}
+	if c.delegates() {
+		_, err := (&delegate{Caller: c}).ask(&errand{kind: stripeErrand, keyspace: keyspace.Name, key: userKey, count: int64(stripes)})
 		return err
 	}
 	key := keyspace.Key(userKey)

@@ -22,7 +22,8 @@ type Tx struct {
 // Transact runs body and commits what it wrote, again and again while there are
 // conflicts. It returns the commit's revision, or zero if nothing was written.
 func (c Caller) Transact(body func(*Tx) error) (revision kv.Revision, err error) {
-	w := writer{Caller: c}
+	w := c.newWriter()
+	defer w.release()
 	var bodyErr error
 	err = c.contend(func(holder kv.TxnID) (used []kv.Step, err error) {
 		catalog, tx := c.Catalog(), &Tx{caller: c, unpin: func() {}}
@@ -65,7 +66,7 @@ func (tx *Tx) dependOn(keys ...string) {
 // Get returns a key's row, which has no revision if the transaction wrote it, or kv.NotFound.
 func (tx *Tx) Get(name, userKey string) (kv.Row, error) {
 	keyspace, err := tx.caller.Keyspace(name)
-	if err != nil {
+	if err = cmp.Or(err, tx.caller.limits().CheckKey(kv.Read, userKey)); err != nil {
 		return kv.Row{}, err
 	}
 	return tx.get(keyspace.Key(userKey))
@@ -141,7 +142,7 @@ func (tx *Tx) scan(l Listing, yield func(kv.Row) bool) error {
 		return err
 	}
 	l.Region = keyspace.Region(start, end)
-	fanout, err := tx.caller.fanout(keyspace, l.Region)
+	fanout, err := tx.caller.admitSpan(keyspace, l.Region)
 	if err != nil {
 		return err
 	}
@@ -170,7 +171,7 @@ func (tx *Tx) merge(keyspace *kv.Keyspace, scan route.Scan, fanout int, yield fu
 	if scan.At, scan.Delimiter = tx.buffer.At, ""; !before.Empty() {
 		scan.Limit = 0 // its own deletes may hide any number of rows
 	}
-	err := tx.caller.scan(scan, fanout, func(page Page) bool {
+	err := tx.caller.scanKeys(keyspace, scan, fanout, func(page Page) bool {
 		for row := range page.Rows.All() {
 			for ; more && len(own) > 0 && own[0].Key < row.Key != scan.Reverse; own = own[1:] {
 				more = yield(own[0])

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/rangekv/rangekv/internal/route"
 	"github.com/rangekv/rangekv/internal/watch"
 	"github.com/rangekv/rangekv/kv"
 )
@@ -37,8 +38,11 @@ func (c Caller) watch(name string, keys kv.Selection, after kv.Revision, yield f
 	if err != nil {
 		return err
 	}
-	if _, err := c.fanout(keyspace, keyspace.Region(start, end)); err != nil {
+	if _, err := c.admitSpan(keyspace, keyspace.Region(start, end)); err != nil {
 		return err
+	}
+	if c.delegates() {
+		return c.delegateWatch(&errand{kind: watchErrand, keyspace: keyspace.Name, start: start, end: end, scan: route.Scan{At: after}}, yield)
 	}
 	begun := after == 0
 	if begun {

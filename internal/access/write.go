@@ -25,7 +25,7 @@ func (c Caller) contend(attempt func(holder kv.TxnID) ([]kv.Step, error)) error 
 	var used []kv.Step
 	for conflicts := 0; ; conflicts++ {
 		var err error
-		if conflicts < guardAfter {
+		if conflicts < guardAfter || c.delegates() {
 			used, err = attempt(kv.TxnID{})
 		} else {
 			used, err = c.guarded(used, attempt)
@@ -66,7 +66,8 @@ func (c Caller) Write(t kv.Txn) (revision kv.Revision, err error) {
 	if err := c.admit(t.Steps); err != nil {
 		return 0, err
 	}
-	w := writer{Caller: c}
+	w := c.newWriter()
+	defer w.release()
 	err = c.contend(func(holder kv.TxnID) (used []kv.Step, err error) {
 		t.Holder = holder
 		revision, used, err = w.attempt(t)
@@ -110,13 +111,19 @@ func (c Caller) admit(steps []kv.Step) error {
 
 // writer makes the attempts at one transaction.
 type writer struct {
-	Caller
+	delegate
 	// wary is set once a range has said that something was left out, which may be stripes.
 	wary bool
 }
 
+func (c Caller) newWriter() writer { return writer{delegate: delegate{Caller: c}} }
+
 // attempt returns, besides the outcome, the steps to guard if there is to be another.
 func (w *writer) attempt(t kv.Txn) (kv.Revision, []kv.Step, error) {
+	if w.delegates() {
+		revision, err := w.askToCommit(t)
+		return revision, nil, err
+	}
 	given, used := t.Steps, w.Catalog()
 	plan, err := w.cover(given, w.wary)
 	switch {

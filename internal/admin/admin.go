@@ -22,19 +22,24 @@ type Admin struct {
 	Session *session.Session
 }
 
-// Init founds a cluster at the first address that answers, unless that node or
-// its peers have one, and reports whether it did. It waits for nodes that are
-// still starting, and returns once the cluster serves, or ctx ends.
+// Init is Found, for nodes that need no credentials.
 func Init(ctx context.Context, addrs []string, spec kv.InitSpec) (created bool, err error) {
 	s, err := session.New(addrs, session.Options{})
 	if err != nil {
 		return false, err
 	}
 	defer s.Close()
+	return Admin{s}.Found(ctx, addrs, spec)
+}
+
+// Found founds a cluster at the first address that answers, unless that node or
+// its peers have one, and reports whether it did. It waits for nodes that are
+// still starting, and returns once the cluster serves, or ctx ends.
+func (a Admin) Found(ctx context.Context, addrs []string, spec kv.InitSpec) (created bool, err error) {
 	var reply kv.Reply
 	var cause error
 	for turn := 0; ; turn++ {
-		reply, err = rpc.Ask(ctx, rpc.DialTCP, addrs[turn%len(addrs)], kv.Request{Op: kv.OpInit, Value: kv.JSON(spec)})
+		reply, err = rpc.Ask(ctx, a.Session.Dialer(), addrs[turn%len(addrs)], kv.Request{Op: kv.OpInit, Value: kv.JSON(spec)})
 		if kv.CodeOf(err) != kv.Unavailable {
 			break
 		}
@@ -50,7 +55,7 @@ func Init(ctx context.Context, addrs []string, spec kv.InitSpec) (created bool, 
 		return false, err
 	}
 	created = reply.Number == 1
-	return created, Admin{s}.awaitReplicas(ctx, created)
+	return created, a.awaitReplicas(ctx, created)
 }
 
 // awaitReplicas returns once every range has a leader and, with all, every

@@ -24,10 +24,11 @@ const (
 // invocation is one run of a client command: the shared flags, the streams,
 // and a session that connects when it is first used.
 type invocation struct {
-	addrs    []string
-	keyspace string
-	timeout  time.Duration
-	json     bool
+	addrs       []string
+	keyspace    string
+	timeout     time.Duration
+	json        bool
+	credentials session.Credentials
 
 	session *session.Session
 	admin   admin.Admin
@@ -48,6 +49,8 @@ func clientCommand(cmd *cobra.Command, body func(ctx context.Context, in *invoca
 	flags.StringVar(&addrs, "addr", defaultAddr, "`HOST:PORT[,...]` of any nodes")
 	flags.StringVar(&in.keyspace, "keyspace", kv.DefaultKeyspaceName, "`name` of the keyspace")
 	flags.DurationVar(&in.timeout, "timeout", session.DefaultTimeout, "how long each request may take")
+	flags.StringVar(&in.credentials.CAFile, "ca", "", "speak TLS, and trust the nodes that the CA in this `file` signed")
+	flags.StringVar(&in.credentials.TokenFile, "token-file", "", "the `file` that holds your token")
 	flags.BoolVar(&in.json, "json", false, "print one JSON object a line")
 
 	cmd.RunE = func(cmd *cobra.Command, args []string) (err error) {
@@ -58,7 +61,7 @@ func clientCommand(cmd *cobra.Command, body func(ctx context.Context, in *invoca
 			return kv.Errorf(kv.Invalid, "--keyspace is empty: name one, or leave the flag out")
 		}
 		in.addrs = splitAddrs(addrs)
-		if in.session, err = session.New(in.addrs, session.Options{Timeout: in.timeout}); err != nil {
+		if in.session, err = session.New(in.addrs, session.Options{Timeout: in.timeout, Credentials: in.credentials}); err != nil {
 			return err
 		}
 		defer in.session.Close()

@@ -5,7 +5,6 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/rangekv/rangekv/internal/admin"
 	"github.com/rangekv/rangekv/kv"
 )
 
@@ -33,7 +32,7 @@ func initCommand() *cobra.Command {
 		ctx, cancel := context.WithTimeout(ctx, in.timeout)
 		defer cancel()
 		stopProgress := in.showProgress(func() string { return "waiting for the nodes" })
-		created, err := admin.Init(ctx, in.addrs, spec)
+		created, err := in.admin.Found(ctx, in.addrs, spec)
 		stopProgress()
 		if err != nil {
 			return err

@@ -79,14 +79,14 @@ func newRoot() *cobra.Command {
 	root.Flags().Bool("json", false, "")
 	root.Flags().Lookup("json").Hidden = true
 
-	addGroup(root, "Run a cluster:", devCommand(), startCommand(), initCommand())
+	addGroup(root, "Run a cluster:", devCommand(), startCommand(), initCommand(), certsCommand())
 	addGroup(root, "Read and write:",
 		putCommand(), getCommand(), delCommand(), incrCommand(), scanCommand(), watchCommand(), txnCommand(), importCommand(), exportCommand())
 	addGroup(root, "Inspect:", statusCommand(), nodesCommand(), rangesCommand(), locateCommand(),
 		hotCommand(), eventsCommand(), planCommand(), checkCommand())
 	addGroup(root, "Administer:", splitCommand(), mergeCommand(), moveCommand(), leadCommand(), cancelCommand(),
 		decommissionCommand(), placeCommand(), configCommand(),
-		keyspaceCommand(), indexCommand(), stripeCommand())
+		keyspaceCommand(), indexCommand(), stripeCommand(), tokenCommand())
 	addGroup(root, "Tools:",
 		benchCommand(),
 		versionCommand(),

@@ -41,6 +41,7 @@ func startCommand() *cobra.Command {
 	flags.StringArrayVar(&join, "join", nil, "`HOST:PORT[,...]` of the cluster's nodes, which may include this one")
 	flags.StringVar((*string)(&config.Locality), "locality", "", "where the node is, as in `zone=a,rack=1`")
 	flags.Float64Var(&config.Weight, "weight", 1, "the node's share of the work, relative to the others'")
+	flags.StringVar(&config.Certs, "certs", "", "the `directory` from 'rangekv certs node': speak only TLS, and ask for tokens")
 	flags.BoolVar(&config.Insecure, "insecure", false, "allow addresses other than loopback, with no encryption or authentication")
 	flags.Var((*memoryFlag)(&config.MaxDisk), "max-disk", "the most of its volume to use, as in 100GiB (default: all of it)")
 	memory.add(cmd)

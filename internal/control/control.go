@@ -112,6 +112,10 @@ func (c *Control) serve(call *kv.Call) (kv.Reply, error) {
 		return kv.Reply{}, c.allowStripes(call.Key, call.Limit)
 	case kv.OpConfigure:
 		return withBody(call, c.configure)
+	case kv.OpCreateToken:
+		return withBody(call, c.createToken)
+	case kv.OpRevokeToken:
+		return withBody(call, c.revokeToken)
 	case kv.OpAllocate:
 		return c.allocate(call.Key, call.Limit), nil
 	case kv.OpAudit:

@@ -19,6 +19,7 @@ const (
 	keyspacePrefix = "keyspace/" // + ID: kv.Keyspace
 	rangePrefix    = "range/"    // + start: kv.Descriptor
 	pinPrefix      = "pin/"      // + ID: kv.Pin
+	tokenPrefix    = "token/"    // + name: kv.Token
 	eventPrefix    = "event/"    // + number: kv.Event
 )
 
@@ -69,6 +70,8 @@ func Load(view *rangestore.View) Records {
 			r.ranges = append(r.ranges, decode[kv.Descriptor](key, value))
 		case strings.HasPrefix(key, eventPrefix):
 			r.events = append(r.events, decode[kv.Event](key, value))
+		case strings.HasPrefix(key, tokenPrefix):
+			r.catalog.Tokens = append(r.catalog.Tokens, decode[kv.Token](key, value))
 		case strings.HasPrefix(key, pinPrefix):
 			r.pins = append(r.pins, decode[kv.Pin](key, value))
 		}

@@ -38,6 +38,8 @@ var errorTable = map[kv.Code]statuses{
 	kv.TooWide:         {codes.InvalidArgument, http.StatusBadRequest},
 	kv.NoIndex:         {codes.NotFound, http.StatusNotFound},
 	kv.Duplicate:       {codes.AlreadyExists, http.StatusConflict},
+	kv.Unauthenticated: {codes.Unauthenticated, http.StatusUnauthorized},
+	kv.Forbidden:       {codes.PermissionDenied, http.StatusForbidden},
 	kv.Refused:         {codes.FailedPrecondition, http.StatusConflict},
 }
 
@@ -80,6 +82,9 @@ func (e httpError) line() []byte {
 }
 
 func (e httpError) send(w http.ResponseWriter) {
+	if e.status == http.StatusUnauthorized {
+		challenge(w.Header())
+	}
 	send(w, e.status, "application/json", e.line())
 }
 

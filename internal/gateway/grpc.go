@@ -30,7 +30,7 @@ const (
 // NewGRPC returns a server of rangekv.v1.KV, reflection and health. Its Stop
 // waits for the calls in progress, and must be called even if Serve never was.
 func NewGRPC(config Config) *grpc.Server {
-	server := grpc.NewServer(
+	server := grpc.NewServer(append(gateOptions(config.Gate),
 		grpc.MaxRecvMsgSize(maxRequestBytes),
 		grpc.StaticStreamWindowSize(streamWindowBytes),
 		grpc.StaticConnWindowSize(connectionWindowBytes),
@@ -38,7 +38,7 @@ func NewGRPC(config Config) *grpc.Server {
 		grpc.MaxConcurrentStreams(maxCallsPerConnection),
 		grpc.KeepaliveEnforcementPolicy(keepalive.EnforcementPolicy{MinTime: minPingInterval, PermitWithoutStream: true}),
 		grpc.WaitForHandlers(true),
-	)
+	)...)
 	rangekvv1.RegisterKVServer(server, &kvService{cluster: newCluster(config)})
 	grpc_health_v1.RegisterHealthServer(server, newHealthService(config.Ready))
 	reflection.Register(server)

@@ -150,7 +150,7 @@ func (s *kvService) Query(in *rangekvv1.QueryRequest, stream rangekvv1.KV_QueryS
 		return grpcError(err)
 	}
 	scan := route.Scan{Limit: in.GetLimit(), Reverse: in.GetReverse(), KeysOnly: in.GetKeysOnly(), At: kv.Revision(in.GetAt())}
-	return sendPages(stream, s.cluster.session.In(stream.Context()).Query(access.Query{Keyspace: in.GetKeyspace(), Index: in.GetIndex(), Terms: terms, Scan: scan}))
+	return sendPages(stream, s.cluster.in(stream.Context()).Query(access.Query{Keyspace: in.GetKeyspace(), Index: in.GetIndex(), Terms: terms, Scan: scan}))
 }
 
 func sendPages(stream rangekvv1.KV_ScanServer, pages iter.Seq2[access.Page, error]) error {

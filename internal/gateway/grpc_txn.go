@@ -24,7 +24,7 @@ func (s *kvService) Txn(ctx context.Context, in *rangekvv1.TxnRequest) (*rangekv
 		op.Fault = cmp.Or(checkKnownFields(message), op.Fault)
 		operations = append(operations, op)
 	}
-	outcome, err := s.cluster.session.In(ctx).Apply(access.Batch{Keyspace: in.GetKeyspace(), Operations: operations, Once: in.GetIdempotencyKey()})
+	outcome, err := s.cluster.in(ctx).Apply(access.Batch{Keyspace: in.GetKeyspace(), Operations: operations, Once: in.GetIdempotencyKey()})
 	if err != nil {
 		return nil, grpcError(err)
 	}

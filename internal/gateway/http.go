@@ -54,7 +54,7 @@ func NewHTTP(config Config) *http.Server {
 		}
 	})
 	return &http.Server{
-		Handler:           newBrowserGuard(config.Hosts, dispatch),
+		Handler:           newBrowserGuard(config.Hosts, askForTokens(config.Gate, dispatch)),
 		MaxHeaderBytes:    maxHeaderBytes,
 		ReadHeaderTimeout: headerTimeout,
 		ReadTimeout:       requestTimeout,

@@ -34,32 +34,33 @@ type endpoint struct {
 	parameters []string
 	conditions bool
 	body       bool
+	need       need
 }
 
-var getEndpoint = endpoint{serve: httpAPI.get, parameters: []string{"at"}, conditions: true}
+var getEndpoint = endpoint{need: needToken, serve: httpAPI.get, parameters: []string{"at"}, conditions: true}
 
 // endpoints is indexed by resource and then by method.
 var endpoints = map[string]map[string]endpoint{
 	"kv": {
 		http.MethodGet:    getEndpoint,
 		http.MethodHead:   getEndpoint,
-		http.MethodPut:    {serve: httpAPI.put, parameters: []string{"ttl"}, conditions: true, body: true},
-		http.MethodDelete: {serve: httpAPI.delete, conditions: true},
+		http.MethodPut:    {need: needToken, serve: httpAPI.put, parameters: []string{"ttl"}, conditions: true, body: true},
+		http.MethodDelete: {need: needToken, serve: httpAPI.delete, conditions: true},
 	},
 	"incr": {
-		http.MethodPost: {serve: httpAPI.incr, parameters: []string{"by", "quiet"}},
+		http.MethodPost: {need: needToken, serve: httpAPI.incr, parameters: []string{"by", "quiet"}},
 	},
 	"scan": {
-		http.MethodGet: {serve: httpAPI.scan, parameters: []string{"prefix", "start", "end", "limit", "reverse", "keys_only", "at", "delimiter", "after"}},
+		http.MethodGet: {need: needToken, serve: httpAPI.scan, parameters: []string{"prefix", "start", "end", "limit", "reverse", "keys_only", "at", "delimiter", "after"}},
 	},
 	"query": {
-		http.MethodGet: {serve: httpAPI.query, parameters: []string{"value", "start", "end", "limit", "reverse", "keys_only", "at"}},
+		http.MethodGet: {need: needToken, serve: httpAPI.query, parameters: []string{"value", "start", "end", "limit", "reverse", "keys_only", "at"}},
 	},
 	"watch": {
-		http.MethodGet: {serve: httpAPI.watch, parameters: []string{"prefix", "start", "end", "after", "progress"}},
+		http.MethodGet: {need: needToken, serve: httpAPI.watch, parameters: []string{"prefix", "start", "end", "after", "progress"}},
 	},
 	"txn": {
-		http.MethodPost: {serve: httpAPI.txn, body: true},
+		http.MethodPost: {need: needToken, serve: httpAPI.txn, body: true},
 	},
 }
 
@@ -198,7 +199,7 @@ func (a httpAPI) query(w http.ResponseWriter, r *apiRequest) error {
 	if err = cmp.Or(q.err, err); err != nil {
 		return err
 	}
-	return writePages(w, scan.KeysOnly, a.cluster.session.In(r.Context()).Query(access.Query{Keyspace: r.keyspace, Index: r.key, Terms: terms, Scan: scan}))
+	return writePages(w, scan.KeysOnly, a.cluster.in(r.Context()).Query(access.Query{Keyspace: r.keyspace, Index: r.key, Terms: terms, Scan: scan}))
 }
 
 func (a httpAPI) watch(w http.ResponseWriter, r *apiRequest) error {
@@ -235,7 +236,7 @@ func (a httpAPI) txn(w http.ResponseWriter, r *apiRequest) error {
 	if err != nil {
 		return err
 	}
-	outcome, err := a.cluster.session.In(r.Context()).Apply(access.Batch{Keyspace: r.keyspace, Operations: operations, Once: r.once})
+	outcome, err := a.cluster.in(r.Context()).Apply(access.Batch{Keyspace: r.keyspace, Operations: operations, Once: r.once})
 	if err != nil {
 		return err
 	}

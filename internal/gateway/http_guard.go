@@ -32,7 +32,10 @@ func (g *browserGuard) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	header.Set("X-Frame-Options", "DENY")
 	header.Set("Cross-Origin-Resource-Policy", "same-origin")
 	header.Set("Cache-Control", "no-store")
-	err := g.checkHost(r.Host)
+	var err error
+	if r.TLS == nil { // otherwise the browser has checked the name against the certificate
+		err = g.checkHost(r.Host)
+	}
 	if err == nil {
 		err = g.checkOrigin(r)
 	}

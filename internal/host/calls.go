@@ -106,7 +106,7 @@ func (h *Host) dispatchNode(call *kv.Call) {
 	}
 	switch call.Op {
 	case kv.OpPing:
-		call.Answer(kv.Reply{})
+		call.Answer(kv.Reply{Number: int64(h.member.catalog.Version)})
 	case kv.OpTopology:
 		call.Answer(kv.Reply{
 			Value: kv.JSON(h.member.newest), Routes: []kv.Route{h.gossip.system}, Revision: kv.Revision(h.known.Load()),

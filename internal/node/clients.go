@@ -6,6 +6,7 @@ import (
 	"net"
 	"sync"
 
+	"github.com/rangekv/rangekv/internal/auth"
 	"github.com/rangekv/rangekv/kv"
 	"github.com/rangekv/rangekv/rpc"
 )
@@ -15,27 +16,38 @@ const maxJoinCalls = 4
 
 // serveStream serves a connection from a client or a peer, until it ends.
 func (n *Node) serveStream(raw net.Conn) {
-	conn, hello, err := rpc.Greet(raw, func(hello rpc.Hello) error {
-		l := n.loop.Load()
-		switch {
-		case l == nil && n.catalog() != nil && hello.Cluster == n.catalog().Cluster:
-			return errStarting
-		case l == nil:
-			return hello.Check("", 0)
+	var pass *auth.Pass
+	var trusted context.Context
+	conn, hello, err := rpc.Greet(raw, func(hello rpc.Hello) (err error) {
+		if pass, trusted, err = n.security.admit(raw, hello); err != nil {
+			return err
 		}
-		catalog := l.catalog.Load()
-		if from, _ := catalog.Node(hello.From); from.Standing == kv.Removed && hello.Cluster == catalog.Cluster {
-			return ErrDecommissioned
-		}
-		return cmp.Or(hello.CheckCurrent(catalog), hello.Check(catalog.Cluster, l.host.Self.ID))
+		return n.checkHello(hello)
 	})
-	switch {
-	case err != nil:
-	case hello.Channel == rpc.ClientChannel:
-		n.serveClient(conn)
-	default:
+	if err != nil {
+		return
+	}
+	defer context.AfterFunc(trusted, func() { _ = raw.Close() })()
+	if hello.Channel == rpc.ClientChannel {
+		n.serveClient(conn, pass)
+	} else {
 		n.loop.Load().servePeer(conn, hello)
 	}
+}
+
+func (n *Node) checkHello(hello rpc.Hello) error {
+	l := n.loop.Load()
+	switch {
+	case l == nil && n.catalog() != nil && hello.Cluster == n.catalog().Cluster:
+		return errStarting
+	case l == nil:
+		return hello.Check("", 0)
+	}
+	catalog := l.catalog.Load()
+	if from, _ := catalog.Node(hello.From); from.Standing == kv.Removed && hello.Cluster == catalog.Cluster {
+		return ErrDecommissioned
+	}
+	return cmp.Or(hello.CheckCurrent(catalog), hello.Check(catalog.Cluster, l.host.Self.ID))
 }
 
 // clientStream is where one client's replies go.
@@ -45,15 +57,23 @@ type clientStream struct {
 	// frames counts those read, so that some can be timed.
 	frames  uint64
 	workers sync.WaitGroup
+
+	// pass is nil for a node, and for all callers of a node with no certificates. Narrowed is set if it has limits.
+	pass     *auth.Pass
+	narrowed *narrowed
+	errands  errands
 }
 
 func (c *clientStream) Reply(reply kv.Reply) { c.outbox.Send(reply.Append) }
 
 func (c *clientStream) Backlogged() bool { return c.outbox.Full() }
 
-func (n *Node) serveClient(conn *rpc.Conn) {
+func (n *Node) serveClient(conn *rpc.Conn, pass *auth.Pass) {
 	ctx, cancel := context.WithCancel(context.Background())
-	c := &clientStream{outbox: n.replies.NewOutbox(rpc.SmallFirst), joinCalls: make(chan struct{}, maxJoinCalls)}
+	c := &clientStream{outbox: n.replies.NewOutbox(rpc.SmallFirst), joinCalls: make(chan struct{}, maxJoinCalls), pass: pass}
+	if grant := pass.Limits(); grant != nil {
+		c.narrowed = &narrowed{Caller: c, grant: grant, node: n}
+	}
 	c.workers.Go(func() {
 		_ = c.outbox.Drain(conn.Conn) // closing ends the read below
 		_ = conn.Close()
@@ -82,6 +102,7 @@ func (n *Node) takeFrame(ctx context.Context, c *clientStream, messages [][]byte
 			return d.Finish()
 		}
 		switch {
+		case c.pass != nil && !n.screen(ctx, c, call):
 		case call.Op == kv.OpInit || call.Op == kv.OpProbe || call.Op == kv.OpJoin:
 			c.joinCalls <- struct{}{}
 			c.workers.Go(func() {

@@ -28,7 +28,9 @@ type Config struct {
 	Memory int64
 	// MaxDisk is the most that it is to take of its volume. Zero is all.
 	MaxDisk int64
-	// Insecure allows addresses other than loopback.
+	// Certs, unless empty, is the directory of its certificates. It then speaks only TLS, and asks for tokens.
+	Certs string
+	// Insecure allows addresses other than loopback without Certs.
 	Insecure bool
 	Logger   *slog.Logger
 }
@@ -42,6 +44,8 @@ func (c *Config) complete() error {
 	switch {
 	case c.Dir == "":
 		return kv.Errorf(kv.Invalid, "a node needs a directory: give --dir")
+	case c.Certs != "" && c.Insecure:
+		return kv.Errorf(kv.Invalid, "give --certs or --insecure, and not both")
 	case !(c.Weight > 0) || math.IsInf(c.Weight, 0):
 		return kv.Errorf(kv.Invalid, "the weight is %v: give a number above 0", c.Weight)
 	case c.MaxDisk != 0 && c.MaxDisk < MinMemory:
@@ -64,9 +68,9 @@ func (c *Config) resolve(addr string) (*net.TCPAddr, error) {
 	if err != nil {
 		return nil, kv.Errorf(kv.Invalid, "cannot listen on %q: %v", addr, err)
 	}
-	if !resolved.IP.IsLoopback() && !c.Insecure {
+	if !resolved.IP.IsLoopback() && !c.Insecure && c.Certs == "" {
 		return nil, kv.Errorf(kv.Invalid, "%q is not a loopback address, and anyone who can reach it could read "+
-			"and write all data: give --insecure if the network is trusted", addr)
+			"and write all data: give --insecure if the network is trusted, and otherwise --certs", addr)
 	}
 	return resolved, nil
 }

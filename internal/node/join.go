@@ -71,10 +71,10 @@ func withBody[T any](ctx context.Context, request *kv.Request, serve func(contex
 	return serve(ctx, body)
 }
 
-func ask[T any](ctx context.Context, addr string, op kv.Op, body any) (T, error) {
+func ask[T any](ctx context.Context, dial rpc.Dialer, addr string, op kv.Op, body any) (T, error) {
 	ctx, cancel := context.WithTimeout(ctx, askTimeout)
 	defer cancel()
-	reply, err := rpc.Ask(ctx, rpc.DialTCP, addr, kv.Request{Op: op, Value: kv.JSON(body)})
+	reply, err := rpc.Ask(ctx, dial, addr, kv.Request{Op: op, Value: kv.JSON(body)})
 	if err != nil {
 		var zero T
 		return zero, err
@@ -108,7 +108,7 @@ func (j *joiner) run(ctx context.Context) {
 	warnFrom, warned := time.Now().Add(foundWithin), map[string]bool{}
 	for ctx.Err() == nil && j.node.catalog() == nil {
 		for _, addr := range j.listContacts() {
-			catalog, err := ask[kv.Catalog](ctx, addr, kv.OpJoin, j.node.self)
+			catalog, err := ask[kv.Catalog](ctx, j.node.security.dial, addr, kv.OpJoin, j.node.self)
 			if err == nil {
 				err = j.node.enter(&catalog)
 			}
@@ -198,7 +198,7 @@ func (j *joiner) found(ctx context.Context, spec kv.InitSpec) (kv.Reply, error) 
 	}
 	for _, member := range members {
 		// If this is lost, the reservation runs out.
-		_, _ = ask[kv.ProbeAnswer](ctx, member.Addr, kv.OpProbe, kv.Probe{From: j.node.self})
+		_, _ = ask[kv.ProbeAnswer](ctx, j.node.security.dial, member.Addr, kv.OpProbe, kv.Probe{From: j.node.self})
 	}
 	j.reserve(j.node.self.Token, false)
 	return kv.Reply{}, err
@@ -214,7 +214,7 @@ func (j *joiner) canvass(ctx context.Context) (members []kv.Node, exists bool, e
 	members = []kv.Node{self}
 	addrs := j.listContacts()
 	for i := 0; i < len(addrs); i++ {
-		answer, failure := ask[kv.ProbeAnswer](ctx, addrs[i], kv.OpProbe, kv.Probe{From: self, Reserve: true})
+		answer, failure := ask[kv.ProbeAnswer](ctx, j.node.security.dial, addrs[i], kv.OpProbe, kv.Probe{From: self, Reserve: true})
 		switch {
 		case failure != nil && (slices.Contains(j.node.config.Join, addrs[i]) || isAnswer(failure)):
 			err = kv.Errorf(kv.Unavailable, "cannot tell whether the node at %s has a cluster: %v", addrs[i], failure)
@@ -248,7 +248,9 @@ func (j *joiner) checkCluster(ctx context.Context, catalog *kv.Catalog) error {
 	answers := make([]kv.ProbeAnswer, len(addrs))
 	var asked sync.WaitGroup
 	for i, addr := range addrs {
-		asked.Go(func() { answers[i], _ = ask[kv.ProbeAnswer](ctx, addr, kv.OpProbe, kv.Probe{From: j.node.self}) })
+		asked.Go(func() {
+			answers[i], _ = ask[kv.ProbeAnswer](ctx, j.node.security.dial, addr, kv.OpProbe, kv.Probe{From: j.node.self})
+		})
 	}
 	asked.Wait()
 	var foreign []string

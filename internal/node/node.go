@@ -5,6 +5,7 @@ import (
 	"context"
 	cryptorand "crypto/rand"
 	"errors"
+	"log/slog"
 	"math/rand/v2"
 	"net"
 	"net/http"
@@ -41,6 +42,7 @@ type Node struct {
 	metrics  *metrics
 	peers    *peers
 	joiner   *joiner
+	security *security
 	// loop is nil until the node is in a cluster. Entering guards its start.
 	loop     atomic.Pointer[loop]
 	entering sync.Mutex
@@ -102,7 +104,9 @@ func (n *Node) start() error {
 	identity, catalog := host.Identify(n.store, cryptorand.Text())
 	n.self.Token = identity.Token
 	n.metrics, n.peers, n.joiner = newMetrics(n), newPeers(n.self, config.Logger, n.report), &joiner{node: n}
+	n.peers.security = n.security
 	n.peers.catalog.Store(catalog)
+	n.security.adopt(catalog)
 	for _, addr := range config.Join {
 		n.joiner.addContact(addr)
 	}
@@ -138,6 +142,9 @@ func (n *Node) open() (listener, httpListener *net.TCPListener, err error) {
 	if err = cmp.Or(listenErr, httpErr); err == nil {
 		n.self.Addr, err = c.advertised(listener.Addr().(*net.TCPAddr))
 	}
+	if err == nil {
+		err = n.secure()
+	}
 	// A taken port makes no new directory. But a directory's own fault is the
 	// one to report: if it is in use, that is why the ports are.
 	if _, missing := os.Stat(c.Dir); err == nil || missing == nil {
@@ -166,14 +173,17 @@ func (n *Node) serve(listener, httpListener net.Listener) {
 		if addr == n.Addr() {
 			return n.port.Dial()
 		}
-		return rpc.DialTCP(ctx, addr)
+		return n.security.dial(ctx, addr)
 	}})
 	config := gateway.Config{Session: n.session, Ready: n.Ready, Metrics: n.metrics.handler(), Hosts: []string{n.Addr(), n.config.HTTP}}
 	config.Console = console.New(console.Config{Session: n.session, Addr: n.Addr(), Catalog: n.catalog})
 	config.Draining, n.endWatches = context.WithCancel(context.Background())
-	n.grpc, n.http = gateway.NewGRPC(config), gateway.NewHTTP(config)
 	n.port = rpc.Share(listener, n.serveStream)
+	httpListener, config.Gate = n.security.guard(n.port, httpListener)
+	n.grpc, n.http = gateway.NewGRPC(config), gateway.NewHTTP(config)
+	n.http.ErrorLog = slog.NewLogLogger(n.config.Logger.Handler(), slog.LevelWarn)
 	n.port.Start()
+	n.workers.Go(func() { n.security.watch(n.ctx, n.metrics.registry, n.config.Logger) })
 	// Both end only when they are stopped, or with a listener that is closed only then.
 	n.workers.Go(func() { _ = n.grpc.Serve(n.port.Others()) })
 	n.workers.Go(func() { _ = n.http.Serve(httpListener) })

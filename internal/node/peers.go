@@ -30,6 +30,8 @@ type peers struct {
 	ctx    context.Context
 	stop   context.CancelFunc
 	links  sync.WaitGroup
+	// security is nil unless the node has certificates.
+	security *security
 	// expelled is called on learning that this node can no longer be part of its cluster.
 	expelled func(why error)
 
@@ -79,6 +81,7 @@ func (ps *peers) Send(to kv.NodeID, channel rpc.Channel, encode func([]byte) []b
 
 func (ps *peers) Adopted(catalog *kv.Catalog) {
 	ps.catalog.Store(catalog)
+	ps.security.adopt(catalog)
 	self, _ := catalog.NodeWithToken(ps.self.Token)
 	old, next := *ps.byID.Load(), map[kv.NodeID]*peer{}
 	for _, node := range catalog.Nodes {
@@ -138,16 +141,19 @@ func (ps *peers) addrs(id kv.NodeID) []string {
 // maintain keeps one link up for as long as the node runs.
 func (ps *peers) maintain(p *peer, hello rpc.Hello) {
 	l := &p.channels[hello.Channel]
-	var refusal string
+	refusal, denied := "", false
 	for wait := firstRedial; p.ctx.Err() == nil; wait = min(2*wait, lastRedial) {
 		for _, addr := range ps.addrs(p.id) {
-			conn, err := rpc.Open(p.ctx, rpc.DialTCP, addr, hello)
+			conn, err := rpc.Open(p.ctx, ps.security.dial, addr, hello)
 			if err == nil {
 				ps.carry(p, l, conn)
-				wait, refusal = firstRedial, ""
+				wait, refusal, denied = firstRedial, "", false
 				break
 			}
 			switch refused, ok := errors.AsType[*rpc.RefusedError](err); {
+			case kv.CodeOf(err) == kv.Unauthenticated && hello.Channel == rpc.BeatChannel && !denied:
+				denied = true
+				ps.logger.Warn("this node and a peer do not trust each other", "peer", p.id, "error", err)
 			case !ok, refused.Reason == errStarting.Error():
 			case refused.Reason == ErrDecommissioned.Error():
 				ps.expelled(ErrDecommissioned)

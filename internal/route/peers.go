@@ -26,6 +26,8 @@ type peer struct {
 	addr string
 	// down, if not empty, is why the peer is being passed over.
 	down string
+	// denied is set if that is a matter of credentials.
+	denied bool
 	// owes is set from a send until the next answer. It outlives the call, so
 	// that calls with short deadlines still find out a hung peer between them.
 	owes      bool
@@ -57,7 +59,7 @@ func (p *peer) expectAnswer(now time.Duration) {
 }
 
 func (p *peer) heard(now time.Duration) {
-	p.down, p.owes, p.owesSince, p.resets = "", p.calls > 0, now, 0
+	p.down, p.denied, p.owes, p.owesSince, p.resets = "", false, p.calls > 0, now, 0
 }
 
 // peers are the seed addresses and the catalog's nodes.
@@ -136,7 +138,9 @@ func (r *Router) ping(now time.Duration, p *peer) {
 // LinkDown reports that the connection to addr broke or, if connected is
 // false, that it was never made and so nothing queued for it was sent.
 func (r *Router) LinkDown(now time.Duration, addr string, connected bool, cause error) {
-	r.passOver(now, r.peers.add(addr), cause.Error(), connected)
+	p := r.peers.add(addr)
+	p.denied = kv.CodeOf(cause) == kv.Unauthenticated
+	r.passOver(now, p, cause.Error(), connected)
 }
 
 // passOver stops using a peer until it answers, and retries its calls elsewhere.

@@ -168,6 +168,9 @@ func (r *Router) Receive(now time.Duration, addr string, reply *kv.Reply) {
 		if current {
 			r.retry(now, c, string(reply.Value), false)
 		}
+	case c.Request.Op == kv.OpCommit && reply.Code != kv.OK && !retryable(reply.Code) && (c.inDoubt || !current):
+		// Another node may still be at work on an earlier attempt, and have better luck.
+		r.finish(c, kv.Failure(kv.Errorf(kv.UnknownOutcome, "outcome unknown: one attempt was lost, and another failed: %s", reply.Value)))
 	case !retryable(reply.Code):
 		// Any attempt's answer is the answer, since a write has one result.
 		r.guide.saw(now, c, reply)
@@ -263,7 +266,11 @@ func (r *Router) dispatch(now time.Duration, c *Call) {
 	var best *peer
 	if request.Op.Target() == kv.ToNode {
 		if request.Node == 0 {
-			r.send(now, c, r.peers.any(c.failures))
+			turn := c.failures
+			if request.Op == kv.OpFetch || request.Op == kv.OpCommit {
+				turn += int(uint16(r.id >> 1)) // each client keeps to one node, and not all to the same
+			}
+			r.send(now, c, r.peers.any(turn))
 			return
 		}
 		best = r.peers.byNode[request.Node]
@@ -297,7 +304,9 @@ func (r *Router) dispatch(now time.Duration, c *Call) {
 
 func (r *Router) send(now time.Duration, c *Call, p *peer) {
 	if !p.up() {
-		r.retry(now, c, r.unreachable(p), false)
+		if !r.deny(now, c) {
+			r.retry(now, c, r.unreachable(p), false)
+		}
 		return
 	}
 	if r.holdBack(now, c, p) {

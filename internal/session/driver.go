@@ -11,7 +11,9 @@ import (
 
 // In returns the way to users' operations for a caller with a context. Its errors
 // match the context's only once they have been through WithCause.
-func (s *Session) In(ctx context.Context) access.Caller { return access.Caller{Driver: driver{s, ctx}} }
+func (s *Session) In(ctx context.Context) access.Caller {
+	return access.Caller{Driver: driver{s, ctx}, HasToken: s.options.Token != ""}
+}
 
 // driver is a session for one context. Once that has ended, every request fails at once.
 type driver struct {

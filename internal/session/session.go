@@ -23,6 +23,7 @@ type Options struct {
 	// Timeout bounds each request whose context has no deadline.
 	Timeout time.Duration
 	Dial    rpc.Dialer
+	Credentials
 }
 
 // Session is one client of a cluster. It is safe for concurrent use.
@@ -63,6 +64,10 @@ func New(seeds []string, options Options) (*Session, error) {
 	}
 	if options.Dial == nil {
 		options.Dial = rpc.DialTCP
+	}
+	var err error
+	if options.Dial, err = options.secure(options.Dial); err != nil {
+		return nil, err
 	}
 	s := &Session{options: options, started: time.Now(), links: map[string]*link{}, id: kv.ClientID(rand.Uint64() | 1)}
 	s.ctx, s.stop = context.WithCancel(context.Background())

@@ -1,0 +1,77 @@
+package admin
+
+import (
+	"context"
+	"sync"
+	"time"
+
+	"github.com/rangekv/rangekv/internal/auth"
+	"github.com/rangekv/rangekv/kv"
+)
+
+// hearWithin is how long a node has to hear of a token's creation or revocation.
+const hearWithin = 2 * time.Second
+
+// Tokens returns the cluster's tokens, in order of their names.
+func (a Admin) Tokens(ctx context.Context) ([]kv.Token, error) {
+	overview, err := a.Session.Overview(ctx)
+	if grant := overview.Catalog.Grant; grant != nil {
+		return nil, grant.Refuse("administer tokens")
+	}
+	return overview.Catalog.Tokens, err
+}
+
+// CreateToken makes a secret valid, and returns the nodes that have yet to hear of that. Only its hash is sent.
+func (a Admin) CreateToken(ctx context.Context, name string, grant kv.Grant, secret string) (unaware []kv.NodeID, err error) {
+	return a.changeToken(ctx, kv.OpCreateToken, kv.Token{Name: name, Grant: grant, Hash: auth.Hash(secret)})
+}
+
+// RevokeToken ends a token, and returns the nodes that have yet to hear of that.
+func (a Admin) RevokeToken(ctx context.Context, name string) (unaware []kv.NodeID, err error) {
+	tokens, err := a.Tokens(ctx)
+	if err != nil {
+		return nil, err
+	}
+	// The cluster cannot tell a mistyped name from a retry.
+	token, listed := (&kv.Catalog{Tokens: tokens}).Token(name)
+	if token.Name = name; !listed && !token.Signed() {
+		return nil, kv.Errorf(kv.Invalid, "no token is named %.80q: 'rangekv token list' shows them, and those from 'rangekv certs' begin with %q", name, kv.SignedPrefix)
+	}
+	return a.changeToken(ctx, kv.OpRevokeToken, token)
+}
+
+func (a Admin) changeToken(ctx context.Context, op kv.Op, token kv.Token) (unaware []kv.NodeID, err error) {
+	reply, err := a.Session.Do(ctx, kv.Request{Op: op, Value: kv.JSON(token)})
+	if err != nil {
+		return nil, err
+	}
+	ctx, cancel := context.WithTimeout(ctx, hearWithin)
+	defer cancel()
+	nodes := a.Session.In(ctx).Catalog().Nodes
+	heard := make([]bool, len(nodes))
+	var asked sync.WaitGroup
+	for i, node := range nodes {
+		asked.Go(func() { heard[i] = node.Standing == kv.Removed || a.hears(ctx, node.ID, reply.Number) })
+	}
+	asked.Wait()
+	for i, node := range nodes {
+		if !heard[i] {
+			unaware = append(unaware, node.ID)
+		}
+	}
+	return unaware, nil
+}
+
+// hears reports whether a node comes to use a version of the catalog before ctx ends.
+func (a Admin) hears(ctx context.Context, node kv.NodeID, version int64) bool {
+	for {
+		reply, err := a.Session.Do(ctx, kv.Request{Op: kv.OpPing, Node: node})
+		// An admin who has revoked their own token is refused by the nodes that know it.
+		if err == nil && reply.Number >= version || kv.CodeOf(err) == kv.Unauthenticated {
+			return true
+		}
+		if pause(ctx) != nil {
+			return false
+		}
+	}
+}
