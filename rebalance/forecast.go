@@ -91,7 +91,7 @@ func (v *View) Take(steps []Step) {
 			right, desc := &v.Ranges[step.Index+1], *r.Descriptor
 			desc.Span.End, desc.Epoch = right.Span.End, max(desc.Epoch, right.Epoch)+1
 			r.Descriptor, r.Bytes, r.Load = &desc, r.Bytes+right.Bytes, r.Load.Plus(right.Load)
-			right.Descriptor, merged = nil, true
+			r.Detour, right.Descriptor, merged = r.Detour && right.Detour, nil, true
 		}
 	}
 	if len(children) > 0 {

@@ -15,18 +15,12 @@ const (
 	maxMerges = 32
 )
 
-// merge joins small, cold neighbours, after bringing them onto the same nodes.
-// The range of a key that has cooled rejoins its left neighbour even if that is
-// busy or large, since only the right range pauses.
+// merge joins neighbours, after bringing them onto the same nodes.
 func (p *planner) merge() {
 	planned := 0
 	for i := 1; i < len(p.Ranges); i++ {
 		left, right := &p.Ranges[i-1], &p.Ranges[i]
-		limit := p.Settings.RangeMaxBytes / mergeDivisor
-		if right.Span.Single() {
-			limit = p.Settings.RangeMaxBytes / 20 * 19
-		}
-		if !right.Cold || !left.Cold && !right.Span.Single() || right.Manual || left.Held || right.Held || left.Bytes+right.Bytes > limit ||
+		if !p.worthMerging(left, right) || right.Manual || left.Held || right.Held ||
 			kv.KeyspaceOf(left.Span.Start) != kv.KeyspaceOf(right.Span.Start) || p.plots[i-1] != p.plots[i] {
 			continue
 		}
@@ -40,6 +34,16 @@ func (p *planner) merge() {
 	}
 }
 
+// worthMerging is true of small, cold neighbours. The range of a key that has cooled rejoins its left neighbour
+// even if that is busy or large, since only the right range pauses. A Detour joins any but a hot key's.
+func (p *planner) worthMerging(left, right *Range) bool {
+	bytes, most := left.Bytes+right.Bytes, p.Settings.RangeMaxBytes
+	if right.Cold && right.Span.Single() || left.Detour && !right.Span.Single() || right.Detour && !left.Span.Single() {
+		return bytes <= most/20*19
+	}
+	return left.Cold && right.Cold && bytes <= most/mergeDivisor
+}
+
 func (p *planner) allUp(r *Range) bool {
 	return r.Leader != 0 && !slices.ContainsFunc(r.Replicas, func(replica kv.Replica) bool { return p.byID[replica.Node].State != kv.Live })
 }
@@ -47,12 +51,15 @@ func (p *planner) allUp(r *Range) bool {
 func (p *planner) mergePair(i int) {
 	left, right := &p.Ranges[i-1], &p.Ranges[i]
 	if slices.Equal(left.Voters(), right.Voters()) {
-		p.step(i-1, Step{Kind: Merge, Key: right.Span.End}, "it and range %d are quiet, and hold only %s between them",
-			right.ID, humanize.IBytes(uint64(left.Bytes+right.Bytes)))
+		if step := (Step{Kind: Merge, Key: right.Span.End}); left.Detour || right.Detour {
+			p.step(i-1, step, "scans pass through both it and range %d, and one of them is empty", right.ID)
+		} else {
+			p.step(i-1, step, "it and range %d are quiet, and hold only %s between them", right.ID, humanize.IBytes(uint64(left.Bytes+right.Bytes)))
+		}
 		return
 	}
 	mover, anchor := i, left
-	if left.Cold && left.Bytes < right.Bytes {
+	if left.Detour || left.Cold && left.Bytes < right.Bytes {
 		mover, anchor = i-1, right
 	}
 	r := &p.Ranges[mover]

@@ -50,6 +50,8 @@ type Range struct {
 	Held bool `json:"held,omitempty"`
 	// Cold is set once it has had next to no load for range.cool_after.
 	Cold bool `json:"cold,omitempty"`
+	// Detour is set if it is empty, and its load is of scans that only pass through it.
+	Detour bool `json:"detour,omitempty"`
 	// Hot is set if the last plan had it among the Hot.
 	Hot bool `json:"hot,omitempty"`
 }

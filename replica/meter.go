@@ -25,7 +25,7 @@ const (
 
 // tally counts a range's requests, and samples their keys. Any goroutine may add to it.
 type tally struct {
-	reads, writes, work atomic.Uint64
+	reads, writes, passing, work atomic.Uint64
 	// stride, if above split.MinStride, is the work for each request sampled.
 	stride atomic.Uint64
 
@@ -78,6 +78,7 @@ func (r *Replica) restartMeter() {
 	t := &r.gate.tally
 	t.reads.Store(0)
 	t.writes.Store(0)
+	t.passing.Store(0)
 	t.work.Store(0)
 	r.leader.meter = meter{since: r.env.Now, activeAt: r.env.Now, busyAt: r.env.Now}
 }
@@ -98,7 +99,9 @@ func (r *Replica) Measure() (kv.Load, bool) {
 		return m.load, m.measured
 	}
 	m.elapse(now, len(r.leader.queue.inFlight))
-	load := kv.Load{Reads: float64(t.reads.Swap(0)), Writes: float64(t.writes.Swap(0)), Work: float64(t.work.Swap(0))}
+	load := kv.Load{
+		Reads: float64(t.reads.Swap(0)), Writes: float64(t.writes.Swap(0)), Passing: float64(t.passing.Swap(0)), Work: float64(t.work.Swap(0)),
+	}
 	*m = meter{
 		since: now, activeAt: m.activeAt, busyAt: now, measured: true, load: load.Times(1 / period.Seconds()),
 		strain: kv.Strain{Busy: m.busy.Seconds() / period.Seconds(), Queued: m.queued / time.Duration(max(m.launched, 1))},

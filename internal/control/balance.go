@@ -29,6 +29,8 @@ const (
 	steadyAfter = 1500 * time.Millisecond
 	// A range is warm from this part of range.busy_rate, so merging is far from splitting.
 	warmFraction = 0.1
+	// detourAfter is how long scans go through an empty range before it is merged out of their way.
+	detourAfter = 20 * time.Second
 	// copiesPerNode is how many replicas a node sends at once, and receives.
 	copiesPerNode = 3
 )
@@ -151,6 +153,7 @@ func (c *Control) view() rebalance.View {
 		}
 		// A range that has never reported may be of any size.
 		r.Cold = c.now-entry.warmAt >= settings.CoolAfter && entry.leader != 0
+		r.Detour = entry.detour(c.now, warmFraction*busy)
 		view.Ranges = append(view.Ranges, r)
 	}
 	if total >= busy {
@@ -164,6 +167,16 @@ func (c *Control) view() rebalance.View {
 		view.Nodes[i].Unsettled = unsettled[view.Nodes[i].ID]
 	}
 	return view
+}
+
+// detour reports whether the range has for long been empty, and warm only with scans that pass through.
+func (l *listing) detour(now time.Duration, warm float64) bool {
+	if load := l.last.Load; l.last.Bytes > 0 || load.Passing < warm || load.Total()-load.Passing >= warm {
+		l.detourSince = 0
+	} else if l.detourSince == 0 {
+		l.detourSince = now
+	}
+	return l.detourSince != 0 && now-l.detourSince >= detourAfter
 }
 
 // shifting reports whether the range's load is being divided, or is changing

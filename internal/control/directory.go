@@ -25,6 +25,8 @@ type listing struct {
 	last kv.RangeReport
 	// warmAt is when it was last seen to have load, and heldUntil when an operator's change of it expires.
 	warmAt, heldUntil time.Duration
+	// detourSince, unless zero, is since when it has been empty, with no load but scans on their way through.
+	detourSince time.Duration
 	hot               bool
 	// ordered is a step that has yet to show in a report.
 	ordered order

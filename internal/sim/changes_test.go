@@ -8,6 +8,7 @@ import (
 
 	"go.etcd.io/raft/v3/raftpb"
 
+	"github.com/rangekv/rangekv/internal/access"
 	"github.com/rangekv/rangekv/internal/host"
 	"github.com/rangekv/rangekv/kv"
 	"github.com/rangekv/rangekv/replica"
@@ -127,4 +128,21 @@ func TestAPauseInTheLoadUndoesNoSplit(t *testing.T) {
 	load(6 * time.Second)
 	expect(c, "changes, after the pause", len(c.events("split", "merge", "move")), changes)
 	c.RunUntil("the ranges merge once the load has gone for good", func() bool { return userRanges() == 1 })
+}
+
+func TestEmptyRangesMergeOutOfTheWayOfScans(t *testing.T) {
+	t.Parallel()
+	c := New(t, Options{Seed: 1, Settings: map[string]string{"range.busy_rate": "50"}})
+	client, userRanges := c.NewClient(), func() int { return len(c.Node(1).Replicas()) - 1 }
+	client.Put("z", "last")
+	stop := c.every(4*time.Millisecond, func() {
+		client.Start(kv.Request{Op: kv.OpGet, Key: Key(strconv.Itoa(c.Rand.IntN(1000)))})
+	})
+	c.RunUntil("gets of missing keys split their range", func() bool { return userRanges() > 2 })
+	stop()
+	for start := c.Now(); userRanges() > 1; c.Run(100 * time.Millisecond) {
+		if rows := client.Scan(access.Listing{Keyspace: kv.Default.Name}); len(rows) != 1 || c.Now()-start > 2*time.Minute {
+			t.Fatalf("after %v, a scan of %d ranges gives %v", c.Now()-start, userRanges(), rows)
+		}
+	}
 }
