@@ -127,7 +127,7 @@ func (h *Host) tickSystem() {
 }
 
 func (h *Host) clusterTime() (kv.Revision, bool) {
-	return h.gossip.clock.Time(h.env.Now, len(h.gossip.system.Replicas)/2+1)
+	return h.gossip.clock.Time(h.env.Now, len(h.gossip.system.Voters())/2+1)
 }
 
 func (h *Host) renewCeiling() {

@@ -127,3 +127,22 @@ func TestALeaderCutOffFromTheOracleReachesItThroughAThirdNode(t *testing.T) {
 	c.wantCode(c.Node(1).askPut("new").Wait(), kv.OK)
 	expect(c, "the oracle", c.Leader(systemKey).ID, 3)
 }
+
+func TestTheOracleNeedsNoClockOfALearner(t *testing.T) {
+	c, client := stageSpare(t)
+	c.Isolate(2)
+	c.Run(15 * time.Second)
+	c.Node(3).Ask(moveOrder(systemKey, 2, 4))
+	c.RunUntil("node 4 is a learner", func() bool {
+		status, _ := c.Node(3).Replica(kv.Point{Key: systemKey})
+		return len(status.Replicas) == 4
+	})
+	c.Isolate(4)
+	for range 14 {
+		start := c.Now()
+		if client.Put(key, "new"); c.Now()-start > 2*time.Second {
+			t.Fatalf("a put took %v", c.Now()-start)
+		}
+		c.Run(time.Second)
+	}
+}
