@@ -59,6 +59,9 @@ func (t *Txn) Delete(key string) error { return t.write(Delete(key)) }
 // DeleteSpan removes the keys of a span, which must have both its ends.
 func (t *Txn) DeleteSpan(span Span) error { return t.write(DeleteSpan(span)) }
 
+// DeleteUnbounded is DeleteSpan, for a span that may be open at either end.
+func (t *Txn) DeleteUnbounded(span Span) error { return t.write(DeleteUnbounded(span)) }
+
 // Incr adds delta to a counter, and returns its new value.
 func (t *Txn) Incr(key string, delta int64) (int64, error) {
 	n, err := t.tx.Incr(t.client.keyspace, key, delta)

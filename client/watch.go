@@ -30,7 +30,7 @@ type watching struct {
 // To miss no change of a key that may be absent, take the revision from a scan, or from Apply.
 func After(r Revision) WatchOption { return func(w *watching) { w.after = &r } }
 
-// Progress adds an event as soon as the watch has begun, and about every second while it is idle.
+// Progress adds an event when the watch begins with nothing to tell, and about every second while it is idle.
 func Progress() WatchOption { return func(w *watching) { w.progress = true } }
 
 // Watch yields each change of a span once, in the order of revisions, from when

@@ -124,7 +124,8 @@ func (h *Host) tell(w *watched, state *eval.State, calls ...*kv.Call) {
 	var pages []feedPage
 	for _, call := range calls {
 		recent, ok := w.recent(state, call.After())
-		if !ok || len(recent) == 0 || call.Flags&kv.KeysOnly != 0 || state.Unsettled(call.Span(), state.Newest) {
+		if !ok || len(recent) == 0 || call.Flags&kv.KeysOnly != 0 ||
+			call.End > state.Descriptor.Span.End || state.Unsettled(call.Span(), state.Newest) {
 			call.Answer(kv.Reply{})
 			continue
 		}

@@ -5,10 +5,14 @@ import (
 	"testing"
 	"time"
 
+	"github.com/rangekv/rangekv/change"
+	"github.com/rangekv/rangekv/internal/host"
 	"github.com/rangekv/rangekv/internal/route"
 	"github.com/rangekv/rangekv/internal/txn"
 	"github.com/rangekv/rangekv/internal/watch"
 	"github.com/rangekv/rangekv/kv"
+	"github.com/rangekv/rangekv/replica"
+	"github.com/rangekv/rangekv/replica/eval"
 )
 
 // homeKey is in a range before that of key, once stageTwoRanges has split them.
@@ -132,6 +136,49 @@ func TestAWaitingWatchIsToldOfALockedCommitBeforeALaterPut(t *testing.T) {
 	if got := told(); !slices.Equal(got, want) {
 		t.Errorf("the watch told %v, want %v", got, want)
 	}
+}
+
+func TestAWaitingWatchKeepsToItsSpanWhenWritesApplyWithASplit(t *testing.T) {
+	c, client := stage(t, 1)
+	w := watch.New([]kv.Region{{Span: kv.Prefixed(Key("m/"))}}, client.Do(kv.Request{Op: kv.OpNow}).Revision, client.router.RangeEnd)
+	for range 2 {
+		client.Put("m/watched", "old")
+		client.complete(w)
+		w.Take()
+	}
+	told := false
+	client.Perform(w, func() { told = true })
+	c.Run(10 * time.Millisecond)
+	c.Node(1).Ask(kv.Request{Op: kv.OpSplit, Key: Key("g")})
+	c.awaitProposal(change.PlanSplit)
+	for _, key := range []string{"h", "m/watched"} {
+		c.Node(1).Ask(kv.Request{Op: kv.OpPut, Key: Key(key)})
+	}
+	// The writes commit only with the publish, and so are applied with it.
+	c.interceptRaft(func(_ Packet, m replica.Message) bool {
+		return m.Range == userRange && slices.ContainsFunc(commands(m), func(command eval.Command) bool { return command.Kind == eval.Write })
+	})
+	c.awaitProposal(change.PublishSplit)
+	c.Heal()
+	c.RunUntil("the watch tells", func() bool { return told })
+	c.must(w.Err)
+	if changes := w.Take().Changes; len(changes) != 1 || changes[0].Key != "m/watched" {
+		t.Errorf("the watch told %+v", changes)
+	}
+}
+
+func TestAKeyThatIsPutAgainWhileItsExpiryIsQueuedLives(t *testing.T) {
+	c, client := stage(t, 2)
+	c.Run(3 * time.Second) // until revisions are no longer ahead of time
+	client.Do(kv.Request{Op: kv.OpPut, Key: Key(key), Delta: int64(time.Second)})
+	c.Run(800 * time.Millisecond)
+	c.Node(1).Stall(host.ApplyLane)
+	refresh := c.Node(1).askPut("kept")
+	c.Run(600 * time.Millisecond)
+	c.Node(1).Unstall()
+	c.wantCode(refresh.Wait(), kv.OK)
+	c.Run(time.Second)
+	expect(c, "the value", client.Get(key), "kept")
 }
 
 func TestAWatchFromCollectedHistoryFails(t *testing.T) {

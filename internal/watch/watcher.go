@@ -43,6 +43,8 @@ type Watcher struct {
 	// awaits is set if it is worth waiting for a change: the last batch was empty,
 	// or one range has all the keys, and so can answer with the changes themselves.
 	awaits bool
+	// partway is set while only some of one revision has been told.
+	partway bool
 	ready  *Batch
 }
 
@@ -138,9 +140,10 @@ func (w *Watcher) Accept(replies []kv.Reply) {
 		if len(w.gathered) == 0 || w.stride == 1 {
 			w.stride = 0 // what was too much is behind it
 		}
-		w.after, w.through, w.stride = w.through, 0, 2*w.stride
+		w.after, w.through, w.stride, w.partway = w.through, 0, 2*w.stride, false
 		w.tell(len(w.gathered))
 	case w.through == w.after+1 && w.bytes > maxGatheredBytes:
+		w.partway = true
 		w.tell(len(w.gathered) - 1) // whether the last has More is not yet known
 	}
 }
@@ -148,7 +151,7 @@ func (w *Watcher) Accept(replies []kv.Reply) {
 // Retry forgets a failure, and what was gathered but not told. It reports whether
 // that is safe, which it is not in the middle of telling one revision.
 func (w *Watcher) Retry() bool {
-	if w.through == w.after+1 {
+	if w.partway {
 		return false
 	}
 	*w = *New(w.regions, w.after, w.rangeEnd)
