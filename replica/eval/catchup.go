@@ -116,7 +116,11 @@ func (s *Shadow) replayEffects(batch *rangestore.Batch, d *kv.Decoder) bool {
 		return false
 	}
 	for i, key := range keys {
-		batch.Replace(key, batch.Get(key), versions[i])
+		old := batch.Get(key)
+		if old.Revision == versions[i].Revision {
+			versions[i].Value = old.Value // only its lock changes, and the store counts no bytes for that
+		}
+		batch.Replace(key, old, versions[i])
 	}
 	return true
 }
