@@ -2,14 +2,15 @@ package cli
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"io"
+	"iter"
 	"os"
-	"sync"
 
 	"github.com/spf13/cobra"
 
-	"github.com/rangekv/rangekv/internal/access"
+	"github.com/rangekv/rangekv/internal/loader"
 	"github.com/rangekv/rangekv/internal/record"
 	"github.com/rangekv/rangekv/kv"
 )
@@ -39,53 +40,89 @@ line, and how many records are in; it is safe to run again.`,
 			defer file.Close()
 			source = file
 		}
-		return in.importRecords(ctx, source)
+		return in.importRows(ctx, record.NewReader(source), "record", sizeOf(source))
 	})
 }
 
-// maxIndexedInFlight bounds the writes that are transactions. More would only queue, until they time out.
-const maxIndexedInFlight = 512
-
-func (in *invocation) importRecords(ctx context.Context, source io.Reader) error {
-	// Asked for with the first record, so that a bad file is told of without a cluster.
-	lookUp := sync.OnceValues(func() (*kv.Keyspace, error) { return in.admin.FreshKeyspace(ctx, in.keyspace) })
-	slots := make(chan struct{}, maxIndexedInFlight)
-	// An interrupt lets the writes in flight finish, so that the count is exact.
-	loader := newLoader(func(row kv.Row, done func(error)) {
-		keyspace, err := lookUp()
-		if err != nil {
-			done(err)
-			return
+// sizeOf returns the size of a file, and zero for a stream.
+func sizeOf(source io.Reader) int64 {
+	if file, ok := source.(*os.File); ok {
+		if info, err := file.Stat(); err == nil && info.Mode().IsRegular() {
+			return info.Size()
 		}
-		// A write that has an index or stripes to keep takes several requests, and so a goroutine.
-		inFull := func() {
-			reply := in.session.In(context.WithoutCancel(ctx)).Point(&access.Point{Keyspace: in.keyspace, Request: kv.Request{Op: kv.OpPut, Key: row.Key, Value: row.Value, Delta: kv.Until(row.Expires)}})
-			done(reply.Err())
-		}
-		if keyspace.KeepsEntries() {
-			slots <- struct{}{}
-			go func() {
-				inFull()
-				<-slots
-			}()
-			return
-		}
-		in.session.Go(kv.Request{Op: kv.OpPut, Key: keyspace.Key(row.Key), Value: row.Value, Delta: kv.Until(row.Expires)}, func(reply kv.Reply) {
-			if reply.Code == kv.Uncovered {
-				go inFull()
-			} else {
-				done(reply.Err())
-			}
-		})
-	})
-	stopProgress := in.showProgress(func() string {
-		return fmt.Sprintf("imported %s, %s", count(loader.recordsIn.Load(), "record"), formatSize(loader.bytesIn.Load()))
-	})
-	err := loader.load(ctx, record.NewReader(source))
-	stopProgress()
-	if err != nil {
-		return err
 	}
-	records := loader.recordsIn.Load()
-	return in.printResult(map[string]int64{"imported": records}, fmt.Sprintf("imported %s", count(records, "record")))
+	return 0
+}
+
+// rowReader reads a file of records, keys or a table.
+type rowReader interface {
+	Next() (kv.Row, error)
+	Line() int
+}
+
+func rowsOf(reader rowReader) iter.Seq2[kv.Row, error] {
+	return func(yield func(kv.Row, error) bool) {
+		for {
+			if row, err := reader.Next(); errors.Is(err, io.EOF) || !yield(row, badInput(err)) || err != nil {
+				return
+			}
+		}
+	}
+}
+
+// imported is the result of an import.
+type imported struct {
+	Imported int64 `json:"imported"`
+	Repeated int64 `json:"repeated,omitempty"`
+	Expired  int64 `json:"expired,omitempty"`
+}
+
+// importRows loads what a reader has, which messages call by a noun.
+func (in *invocation) importRows(ctx context.Context, reader rowReader, noun string, size int64) error {
+	repeats := loader.NewRepeats()
+	defer repeats.Close()
+	l := loader.New(in.session, loader.Options{Keyspace: in.keyspace, Bytes: size, Line: reader.Line, MayBlock: true, Repeats: repeats})
+	stopProgress := in.showProgress(func() string {
+		return fmt.Sprintf("imported %s, %s", count(l.Rows.Load(), noun), formatSize(l.Bytes.Load()))
+	})
+	err := l.Load(ctx, rowsOf(reader))
+	stopProgress()
+	result := imported{Imported: l.Rows.Load(), Expired: l.Expired.Load()}
+	if stop, ok := errors.AsType[*loader.Stop](err); ok {
+		return result.stopped(stop, noun)
+	}
+	text := "imported " + count(result.Imported, noun)
+	switch found, err := repeats.Count(); {
+	case err != nil:
+		fmt.Fprintf(in.stderr, "repeated keys could not be counted: %v\n", err)
+	case found.Rows > 0:
+		result.Repeated = found.Rows
+		text += fmt.Sprintf(" as %s; the last %s for each key won\n%s repeated a key, first at line %d, which replaced line %d",
+			count(result.Imported-found.Rows, "key"), noun, count(found.Rows, noun), found.Line, found.Earlier)
+	}
+	return in.printResult(result, text+result.skipped(noun))
+}
+
+func (r imported) skipped(noun string) string {
+	if r.Expired == 0 {
+		return ""
+	}
+	return fmt.Sprintf("\nskipped %s that had expired", count(r.Expired, noun))
+}
+
+// stopped returns the error that says what has and has not been written.
+func (r imported) stopped(stop *loader.Stop, noun string) error {
+	code, tally := kv.CodeOf(stop.Err), count(r.Imported, noun)+" imported"
+	switch {
+	case r.Imported == 0:
+	case stop.Through == 0:
+		tally += ": all before that line, and none from it on"
+	default:
+		tally += fmt.Sprintf(": all before that line, and any others from up to line %d", stop.Through)
+	}
+	if stop.InDoubt > 0 {
+		code = kv.UnknownOutcome
+		tally += fmt.Sprintf("; %d more may or may not be in", stop.InDoubt)
+	}
+	return kv.Errorf(code, "import stopped at line %d: %v\n%s%s", stop.Line, stop.Err, tally, r.skipped(noun))
 }
