@@ -7,6 +7,7 @@ import (
 	"io"
 	"iter"
 	"os"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -16,22 +17,42 @@ import (
 )
 
 func importCommand() *cobra.Command {
+	var column string
+	var delimiter rune
 	cmd := &cobra.Command{
 		Use:   "import FILE",
-		Short: "Write the records of a file, or with - of standard input",
-		Long: `Write the records of a file, or with - of standard input. Each line is one record:
+		Short: "Write the records of a file, or the rows of CSV or TSV",
+		Long: `Write what a file holds, or with - what standard input does. Each line is one record:
 
   {"key":"a","value":"b"}
 
-Bytes that are not UTF-8 go in key_base64 and value_base64, as export writes them. A revision
-is ignored, and of several records for one key the last wins. An import that stops says at which
-line, and how many records are in; it is safe to run again.`,
+As export writes them, bytes that are not UTF-8 go in key_base64 and value_base64, and a key with
+a TTL has the time at which it expires. A revision is ignored.
+
+With --key, the file is CSV or TSV, and its header is the first row that has that column. Each row
+is stored under its cell in that column, as a JSON object of all its cells, as text.
+
+Of several rows with one key, the last wins. An import that stops says at which line, and what is
+in; it is safe to run again.`,
 		Args: argCount(1, 1),
 	}
+	cmd.Flags().Func("key", "read CSV or TSV, whose keys are in this `COLUMN`", func(text string) error {
+		if column = strings.TrimSpace(text); column == "" {
+			return errors.New("give the name of a column")
+		}
+		return nil
+	})
+	cmd.Flags().Func("delimiter", "the `CHARACTER` between cells, or tab; by default, the header shows it", func(text string) (err error) {
+		delimiter, err = record.ParseDelimiter(text)
+		return err
+	})
 	return clientCommand(cmd, func(ctx context.Context, in *invocation, args []string) error {
+		if delimiter != 0 && column == "" {
+			return kv.Errorf(kv.Invalid, "--delimiter is for CSV and TSV: give --key too")
+		}
 		var source io.Reader
 		if args[0] == "-" {
-			source = in.standardInput("records")
+			source = in.standardInput("rows")
 		} else {
 			file, err := os.Open(args[0])
 			if err != nil {
@@ -39,6 +60,9 @@ line, and how many records are in; it is safe to run again.`,
 			}
 			defer file.Close()
 			source = file
+		}
+		if column != "" {
+			return in.importRows(ctx, record.NewTable(source, column, delimiter), "row", sizeOf(source))
 		}
 		return in.importRows(ctx, record.NewReader(source), "record", sizeOf(source))
 	})

@@ -125,10 +125,7 @@ func visitKeys(source io.Reader, visit func(key string, valueBytes int)) error {
 		return errors.New("there are no keys: give one a line, or the records of 'rangekv export'")
 	}
 	source = io.MultiReader(&head, source)
-	var rows interface {
-		Next() (kv.Row, error)
-		Line() int
-	} = keyLines{record.NewLines(source, kv.MaxKeyBytes)}
+	var rows rowReader = keyLines{record.NewLines(source, kv.MaxKeyBytes)}
 	if bytes.HasPrefix(bytes.TrimSpace(first), []byte("{")) && bytes.Contains(first, []byte(`"key`)) {
 		rows = record.NewReader(source)
 	}

@@ -39,6 +39,23 @@ func (l *Lines) Line() int { return l.number }
 // Next returns the next line that is not blank, without its ending, or io.EOF.
 // The line is good until the next call. Any other error ends the reading.
 func (l *Lines) Next() ([]byte, error) {
+	for {
+		line, err := l.nextAsItIs()
+		switch {
+		case err != nil:
+			return nil, err
+		case bytes.IndexByte(line, '\r') >= 0:
+			return nil, kv.Errorf(kv.Invalid, "%v", errCarriageReturn)
+		case len(bytes.Trim(line, " \t")) > 0:
+			return line, nil
+		}
+	}
+}
+
+var errCarriageReturn = errors.New("the line has a carriage return inside it: end lines with LF or CRLF")
+
+// nextAsItIs is Next, but the line may be blank, or have a carriage return.
+func (l *Lines) nextAsItIs() ([]byte, error) {
 	if l.number == 0 {
 		first, err := l.raw.Peek(1)
 		if err != nil {
@@ -47,16 +64,12 @@ func (l *Lines) Next() ([]byte, error) {
 		}
 		l.utf16 = first[0] >= 0xfe // either byte of its mark; neither occurs in UTF-8
 	}
-	for {
-		l.number++
-		line, err := l.read()
-		if err != nil {
-			return nil, err
-		}
-		if len(bytes.Trim(line, " \t")) > 0 {
-			return line, l.checkText(line)
-		}
+	l.number++
+	line, err := l.read()
+	if err != nil {
+		return nil, err
 	}
+	return line, l.checkText(line)
 }
 
 func (l *Lines) read() ([]byte, error) {
@@ -85,8 +98,6 @@ func (l *Lines) checkText(line []byte) error {
 			"byte order mark: save it as UTF-8")
 	case !utf8.Valid(line):
 		return kv.Errorf(kv.Invalid, "the line is not UTF-8: save the input as UTF-8")
-	case bytes.IndexByte(line, '\r') >= 0:
-		return kv.Errorf(kv.Invalid, "the line has a carriage return inside it: end lines with LF or CRLF")
 	case l.utf16 && bytes.Contains(line, []byte(replacement)):
 		return kv.Errorf(kv.Invalid, "the line has broken UTF-16, or the U+FFFD that stands for it: "+
 			"save the input as UTF-8")

@@ -2,8 +2,10 @@ package record
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/base64"
 	"encoding/json"
+	"fmt"
 	"io"
 	"math"
 	"regexp"
@@ -23,6 +25,7 @@ const recordShape = `each line must be one record, as in {"key":"a","value":"b"}
 // Reader reads records from JSON Lines.
 type Reader struct {
 	lines *Lines
+	begun bool
 }
 
 // NewReader returns a reader of the text that Lines accepts.
@@ -39,12 +42,36 @@ func (r *Reader) Next() (kv.Row, error) {
 	if err != nil {
 		return kv.Row{}, err
 	}
-	return parse(bytes.TrimLeft(line, " \t"))
+	line = bytes.TrimLeft(line, " \t")
+	row, err := parse(line)
+	if !r.begun && line[0] != '{' {
+		err = fmt.Errorf("%w; to import CSV or TSV, name the column of its keys with --key", err)
+	}
+	r.begun = true
+	return row, err
 }
 
-// parse walks the fields itself, because json.Unmarshal would let a repeated
+func parse(line []byte) (row kv.Row, err error) {
+	row, ok := parsePlain(line)
+	if !ok {
+		if row, err = parseAny(line); err != nil {
+			return kv.Row{}, err
+		}
+	}
+	return checked(row)
+}
+
+// checked returns a row, unless it breaks a limit.
+func checked(row kv.Row) (kv.Row, error) {
+	if err := cmp.Or(kv.CheckKeySize(len(row.Key)), kv.CheckValueSize(int64(len(row.Value)))); err != nil {
+		return kv.Row{}, err
+	}
+	return row, nil
+}
+
+// parseAny walks the fields itself, because json.Unmarshal would let a repeated
 // field, a name in another case and half a surrogate pair pass unnoticed.
-func parse(line []byte) (kv.Row, error) {
+func parseAny(line []byte) (kv.Row, error) {
 	if line[0] != '{' {
 		return kv.Row{}, kv.Errorf(kv.Invalid, "%.40q is not a JSON object: %s", line, recordShape)
 	}
@@ -76,12 +103,6 @@ func parse(line []byte) (kv.Row, error) {
 		return kv.Row{}, kv.Errorf(kv.Invalid, `the record has no "key" or "key_base64"`)
 	case value.name == "":
 		return kv.Row{}, kv.Errorf(kv.Invalid, `the record has no "value" or "value_base64"`)
-	}
-	if err := kv.CheckKeySize(len(key.data)); err != nil {
-		return kv.Row{}, err
-	}
-	if err := kv.CheckValueSize(int64(len(value.data))); err != nil {
-		return kv.Row{}, err
 	}
 	return kv.Row{Key: string(key.data), Value: value.data, Expires: expires}, nil
 }

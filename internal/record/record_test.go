@@ -21,8 +21,14 @@ import (
 )
 
 // readAll returns each record as "key=value", and the error that ended them, with its line.
-func readAll(input io.Reader) (records []string, err error) {
-	for reader := record.NewReader(input); ; {
+func readAll(input io.Reader) ([]string, error) { return drain(record.NewReader(input)) }
+
+func drain(reader interface {
+	Next() (kv.Row, error)
+	Line() int
+},
+) (records []string, err error) {
+	for {
 		row, err := reader.Next()
 		if errors.Is(err, io.EOF) {
 			return records, nil
@@ -90,9 +96,17 @@ func TestAnyBytesSurviveTheTrip(t *testing.T) {
 	}
 }
 
+func TestAnExpirySurvivesTheTrip(t *testing.T) {
+	const want = `{"key":"a","value":"","revision":"17","expires":"2027-01-02T12:00:00.000000001Z"}`
+	line := record.Append(nil, kv.Row{Key: "a", Revision: 17, Expires: 1798891200000000001}, false)
+	if row, err := record.NewReader(bytes.NewReader(line)).Next(); string(line) != want || err != nil || row.Expires != 1798891200000000001 {
+		t.Errorf("wrote %s, and read %+v, %v", line, row, err)
+	}
+}
+
 func TestTheLongestRecordFitsALine(t *testing.T) {
 	const escapedBytes = len(`\u0000`)
-	frame := record.Append(nil, kv.Row{Revision: ^kv.Revision(0)}, false)
+	frame := record.Append(nil, kv.Row{Revision: ^kv.Revision(0), Expires: 1}, false)
 	if longest := len(frame) + escapedBytes*(kv.MaxKeyBytes+kv.MaxValueBytes); longest > record.MaxLineBytes {
 		t.Errorf("a record can be %d bytes, over the limit of %d", longest, record.MaxLineBytes)
 	}
@@ -149,6 +163,8 @@ func TestBadLinesAreNamed(t *testing.T) {
 		`{"key":"a","value":"b"`:                      "bad JSON (unexpected end",
 		`{"key":"a","value":"b"} {}`:                  "bad JSON (invalid character '{'",
 		`{"key":"a","value":"b","ttl":1}`:             `unknown field "ttl"`,
+		`{"key":"a","value":"b","expires":"soon"}`:    `"expires" must be a time`,
+		`{"expires":"9999-01-02T15:04:05Z"}`:          "before the year 2262",
 		`{"Key":"a","value":"b"}`:                     `unknown field "Key"`,
 		`{"key":"a"}`:                                 `no "value"`,
 		`{"value":"a"}`:                               `no "key"`,
