@@ -24,6 +24,8 @@ type Options struct {
 	// MayBlock says that the next row may never come, as on standard input. A load
 	// that stops early then returns without waiting for it.
 	MayBlock bool
+	// IfAbsent leaves a key that exists as it is. Each such key costs several requests.
+	IfAbsent bool
 	// Repeats, unless nil, is told of each row's key.
 	Repeats *Repeats
 }
@@ -44,6 +46,8 @@ type Loader struct {
 	// Rows and Bytes count what is written, and Expired the rows that were skipped
 	// because their deadline had passed. Any goroutine may read them.
 	Rows, Bytes, Expired atomic.Int64
+	// Present counts the rows that IfAbsent left out.
+	Present atomic.Int64
 
 	options Options
 	in      func(context.Context) cluster
@@ -214,7 +218,7 @@ func (l *Loader) send(to cluster, c *chunk, parts [][]entry) {
 			batch := l.shape.firstBatch(part)
 			part, c.unsettled = part[len(batch):], c.unsettled+1
 			go func() {
-				o := outcome{chunk: c}
+				o := outcome{chunk: c, ifAbsent: l.options.IfAbsent}
 				o.write(to, batch)
 				l.outcomes <- o
 			}()
@@ -228,6 +232,7 @@ func (l *Loader) send(to cluster, c *chunk, parts [][]entry) {
 func (l *Loader) settle(o outcome) {
 	l.Rows.Add(o.written)
 	l.Bytes.Add(o.bytes)
+	l.Present.Add(o.present)
 	l.stop, l.inDoubt = earlier(l.stop, o.stop), l.inDoubt+o.inDoubt
 	o.chunk.unsettled--
 	l.flying = slices.DeleteFunc(l.flying, func(c *chunk) bool { return c.unsettled == 0 })
