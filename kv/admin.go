@@ -24,6 +24,8 @@ type ProbeAnswer struct {
 	Node Node `json:"node"`
 	// Cluster is empty until the node has one.
 	Cluster string `json:"cluster"`
+	// Replaces is that cluster's setting.
+	Replaces string `json:"replaces,omitempty"`
 	// Contacts are the addresses through which it hopes to join.
 	Contacts []string `json:"contacts"`
 }

@@ -1,6 +1,7 @@
 package kv
 
 import (
+	"cmp"
 	"fmt"
 	"math"
 	"strconv"
@@ -27,6 +28,8 @@ type Settings struct {
 	CoolAfter       time.Duration `json:"range.cool_after"`
 	RebalancePaused bool          `json:"rebalance.paused"`
 	UpgradeHeld     bool          `json:"upgrade.held"`
+	// Replaces, unless empty, is a lost cluster that this one has taken over from.
+	Replaces string `json:"cluster.replaces,omitempty"`
 }
 
 // DefaultSettings returns the settings of a new cluster.
@@ -64,6 +67,7 @@ type textual struct {
 func (s *Settings) fields() []field {
 	const day = 24 * time.Hour
 	return []field{
+		{"cluster.replaces", "a lost cluster, whose nodes stop for good if they reach this one", s.replaces()},
 		{"history", "how long old versions stay readable",
 			bounded(&s.History, time.Second, 30*day, time.ParseDuration, formatDuration)},
 		{"node.dead_after", "how long a silent node is only suspect",
@@ -153,6 +157,19 @@ func (s *Settings) survive() textual {
 			return fmt.Errorf("give node, rack, zone, region or auto")
 		}
 		s.Survive, s.SurviveWidens = Level(text), false
+		return nil
+	}}
+}
+
+func (s *Settings) replaces() textual {
+	const none = "none"
+	return textual{value: cmp.Or(s.Replaces, none), set: func(text string) error {
+		if !wellNamed.MatchString(text) {
+			return fmt.Errorf("give the name that 'rangekv status' showed for the cluster, or %s", none)
+		}
+		if s.Replaces = text; text == none {
+			s.Replaces = ""
+		}
 		return nil
 	}}
 }

@@ -1,6 +1,7 @@
 package rangestore
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -31,7 +32,7 @@ const (
 func claimDirectory(files vfs.FS, dir string, speaks kv.Protocols) (lock io.Closer, err error) {
 	formatted, err := checkFormat(files, dir)
 	if formatted {
-		err = checkProtocol(files, dir, speaks)
+		err = cmp.Or(checkNotRetired(files, dir), checkProtocol(files, dir, speaks))
 	}
 	if err != nil {
 		return nil, err
@@ -39,12 +40,8 @@ func claimDirectory(files vfs.FS, dir string, speaks kv.Protocols) (lock io.Clos
 	if err := files.MkdirAll(dir, 0o700); err != nil {
 		return nil, err
 	}
-	lock, err = files.Lock(files.PathJoin(dir, lockFile))
-	if _, unopenable := errors.AsType[*fs.PathError](err); unopenable {
+	if lock, err = lockDirectory(files, dir); err != nil {
 		return nil, err
-	}
-	if err != nil {
-		return nil, kv.Errorf(kv.Invalid, "%s is in use by another node: stop that one, or use another --dir", dir)
 	}
 	if !formatted {
 		err = errors.Join(writeLabel(files, dir, formatFile, fmt.Sprintf(formatText, FormatVersion)), syncDirectory(files, files.PathDir(dir)))
@@ -54,6 +51,14 @@ func claimDirectory(files vfs.FS, dir string, speaks kv.Protocols) (lock io.Clos
 		return nil, errors.Join(err, lock.Close())
 	}
 	return lock, nil
+}
+
+func lockDirectory(files vfs.FS, dir string) (io.Closer, error) {
+	lock, err := files.Lock(files.PathJoin(dir, lockFile))
+	if _, unopenable := errors.AsType[*fs.PathError](err); err != nil && !unopenable {
+		return nil, kv.Errorf(kv.Invalid, "%s is in use by another node: stop that one, or use another directory", dir)
+	}
+	return lock, err
 }
 
 // checkFormat reports whether dir has this format, as opposed to being new.

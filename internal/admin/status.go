@@ -34,7 +34,11 @@ type Status struct {
 	Unmet           []kv.Unmet   `json:"unmet"`
 	Changes         []ChangeView `json:"changes"`
 	Paused          bool         `json:"paused"`
-	Restoring       []string     `json:"restoring,omitempty"`
+	// Protocol is the one that the cluster runs, and NodesAhead counts the nodes that speak a later one too.
+	Protocol    kv.Protocol `json:"protocol"`
+	NodesAhead  int         `json:"nodes_ahead"`
+	UpgradeHeld bool        `json:"upgrade_held"`
+	Restoring   []string    `json:"restoring,omitempty"`
 
 	// Notable nodes are leaving, or are not live.
 	Notable []Node `json:"-"`
@@ -46,11 +50,15 @@ func (s Survey) Status() Status {
 		Cluster: s.Catalog.Cluster, Nodes: len(s.Nodes), Ranges: len(s.Ranges),
 		Replicas: s.Catalog.Settings.Replicas, Survive: s.Catalog.Settings.Survive,
 		UnmetCount: s.UnmetCount, Unmet: append([]kv.Unmet{}, s.Unmet...),
+		Protocol: s.Catalog.Protocol, UpgradeHeld: s.Catalog.Settings.UpgradeHeld,
 		Changes: []ChangeView{}, Paused: s.Catalog.Settings.RebalancePaused, Restoring: s.Catalog.Restoring(),
 	}
 	for _, node := range s.Nodes {
 		if node.State == kv.Live {
 			v.LiveNodes++
+		}
+		if node.Speaks.Newest > v.Protocol {
+			v.NodesAhead++
 		}
 		if node.State != kv.Live || node.Standing != kv.Member {
 			v.Notable = append(v.Notable, node)

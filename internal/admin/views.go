@@ -24,6 +24,7 @@ type NodeView struct {
 	DiskCapacity int64        `json:"disk_capacity_bytes"`
 	Reads        float64      `json:"reads_per_second"`
 	Writes       float64      `json:"writes_per_second"`
+	Speaks       kv.Protocols `json:"protocols"`
 
 	RawStanding kv.Standing `json:"-"`
 }
@@ -34,6 +35,7 @@ func (n Node) View() NodeView {
 		ID: n.ID, Addr: n.Addr, State: n.State, Locality: n.Locality, Weight: n.Weight,
 		Replicas: n.Replicas, Leaders: n.Leaders, Standing: ViewStanding(n.Standing), RawStanding: n.Standing,
 		Bytes: n.Bytes, DiskFree: n.Disk.Free, DiskCapacity: n.Disk.Capacity, Reads: n.Load.Reads, Writes: n.Load.Writes,
+		Speaks: n.Speaks,
 	}
 }
 

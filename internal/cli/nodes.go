@@ -11,16 +11,16 @@ import (
 	"github.com/rangekv/rangekv/kv"
 )
 
-const nodeHeader = "ID\tADDR\tSTATE\tLOCALITY\tWEIGHT\tREPLICAS\tLEADERS\tSIZE\tFREE\tREADS/S\tWRITES/S"
+const nodeHeader = "ID\tADDR\tSTATE\tLOCALITY\tWEIGHT\tREPLICAS\tLEADERS\tSIZE\tFREE\tREADS/S\tWRITES/S\tPROTOCOLS"
 
 func nodeRow(n admin.NodeView) string {
 	free := "-"
 	if n.DiskCapacity > 0 {
 		free = formatSize(n.DiskFree)
 	}
-	return fmt.Sprintf("%d\t%s\t%s\t%s\t%v\t%d\t%d\t%s\t%s\t%.0f\t%.0f",
+	return fmt.Sprintf("%d\t%s\t%s\t%s\t%v\t%d\t%d\t%s\t%s\t%.0f\t%.0f\t%v",
 		n.ID, printable(n.Addr), formatState(n.State, n.RawStanding), cmp.Or(n.Locality, "-"), n.Weight,
-		n.Replicas, n.Leaders, formatSize(n.Bytes), free, n.Reads, n.Writes)
+		n.Replicas, n.Leaders, formatSize(n.Bytes), free, n.Reads, n.Writes, n.Speaks)
 }
 
 // formatState adds a node's standing, unless that is the usual one.

@@ -29,6 +29,13 @@ func statusText(v admin.Status) string {
 	addItems(&s, v.Notable, len(v.Notable), "rangekv nodes", func(n admin.Node) string {
 		return fmt.Sprintf("node %d at %s is %s", n.ID, printable(n.Addr), formatState(n.State, n.Standing))
 	})
+	s.add("protocol", "%d", v.Protocol)
+	if v.NodesAhead > 0 {
+		s.add("", "an upgrade is under way: %d of %d nodes speak a later one", v.NodesAhead, v.Nodes)
+	}
+	if v.UpgradeHeld {
+		s.add("", "upgrade.held is set")
+	}
 	s.add("ranges", "%d (%d without a leader, %d short of replicas)", v.Ranges, v.Leaderless, v.UnderReplicated)
 	s.add("copies", "%d of each range, spread by %s", v.Replicas, v.Survive)
 	s.addUnmet(v.Unmet, v.UnmetCount, "rangekv status --json")

@@ -77,6 +77,9 @@ func (c *Control) configure(setting kv.Setting) (kv.Reply, error) {
 	if err := next.Settings.Set(setting.Name, setting.Value); err != nil {
 		return kv.Reply{}, err
 	}
+	if next.Settings.Replaces == next.Cluster {
+		return kv.Reply{}, kv.Errorf(kv.Invalid, "%s cannot be %s, which is this cluster", setting.Name, setting.Value)
+	}
 	if s := &next.Settings; s.Replicas != c.catalog.Settings.Replicas || s.Survive != c.catalog.Settings.Survive {
 		if s.SurviveWidens {
 			s.Survive = rebalance.WidestLevel(next)

@@ -27,13 +27,16 @@ type ages struct {
 	storedAt time.Duration
 }
 
-func loadAges(store *rangestore.Store) ages {
+func loadAges(store *rangestore.Store) ages { return ages{of: Ages(store)} }
+
+// Ages returns the age of a store's node, and the highest that it has heard from each other.
+func Ages(store *rangestore.Store) map[kv.NodeID]uint64 {
 	view := store.View()
 	defer view.Close()
 	if stored := view.NodeRecord(agesRecord); stored != nil {
-		return ages{of: mustParse[map[kv.NodeID]uint64](stored)}
+		return mustParse[map[kv.NodeID]uint64](stored)
 	}
-	return ages{of: map[kv.NodeID]uint64{}}
+	return map[kv.NodeID]uint64{}
 }
 
 // nextAges returns what to store with a synced log job, if it is time to. A node

@@ -25,7 +25,7 @@ var order = strings.Fields(`
 	rangestore replica/eval* internal/liveness* internal/oracle* internal/transfer* replica*
 	internal/upkeep* internal/control* internal/host*
 	internal/record internal/admin internal/console internal/gateway internal/node internal/history internal/sim*
-	internal/loader internal/backup internal/devcluster internal/bench internal/cli cmd/rangekv
+	internal/loader internal/salvage internal/backup internal/devcluster internal/bench internal/cli cmd/rangekv
 	integration/cluster integration/compare/binding integration/compare integration internal/layout`)
 
 func rank(dir string) int {

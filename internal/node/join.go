@@ -148,7 +148,7 @@ func (j *joiner) admit(ctx context.Context, newcomer kv.Node) (kv.Reply, error) 
 func (j *joiner) probed(_ context.Context, probe kv.Probe) (kv.Reply, error) {
 	answer := kv.ProbeAnswer{Node: j.node.self}
 	if catalog := j.node.catalog(); catalog != nil {
-		answer.Cluster = catalog.Cluster
+		answer.Cluster, answer.Replaces = catalog.Cluster, catalog.Settings.Replaces
 		j.node.peers.met(probe.From.Token, probe.From.Addr)
 		return kv.Reply{Value: kv.JSON(answer)}, nil
 	}
@@ -256,6 +256,9 @@ func (j *joiner) checkCluster(ctx context.Context, catalog *kv.Catalog) error {
 	var foreign []string
 	others := 0
 	for _, answer := range answers {
+		if answer.Replaces == catalog.Cluster {
+			return j.node.retire()
+		}
 		if answer.Node.Token != j.node.self.Token {
 			others++
 		}

@@ -103,7 +103,7 @@ func (n *Node) start() error {
 	n.ctx, n.cancel = context.WithCancel(context.Background())
 	identity, catalog := host.Identify(n.store, cryptorand.Text())
 	n.self.Token = identity.Token
-	n.metrics, n.peers, n.joiner = newMetrics(n), newPeers(n.self, config.Logger, n.report), &joiner{node: n}
+	n.metrics, n.peers, n.joiner = newMetrics(n), newPeers(n.self, config.Logger, n.expeller()), &joiner{node: n}
 	n.peers.security = n.security
 	n.peers.catalog.Store(catalog)
 	n.security.adopt(catalog)

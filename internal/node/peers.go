@@ -157,6 +157,8 @@ func (ps *peers) maintain(p *peer, hello rpc.Hello) {
 			case !ok, refused.Reason == errStarting.Error():
 			case refused.Reason == ErrDecommissioned.Error():
 				ps.expelled(ErrDecommissioned)
+			case refused.Replaced():
+				ps.expelled(errReplaced)
 			case refused.Outdated():
 				ps.expelled(refused)
 			case hello.Channel == rpc.BeatChannel && wait == lastRedial && refused.Reason != refusal:
