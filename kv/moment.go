@@ -40,6 +40,3 @@ func ParseTTL(text string) (time.Duration, error) {
 	}
 	return ttl, CheckTTL(ttl)
 }
-
-// Expiries makes the rows of a scan say when they expire.
-const Expiries Flags = 1 << 15

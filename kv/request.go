@@ -250,6 +250,8 @@ const (
 	Stamped
 	// Covered marks a step whose transaction also deals with the stripes of its keys.
 	Covered
+	// Expiries makes the rows of a scan say when they expire.
+	Expiries
 )
 
 // ClientID names one router for its lifetime. It is drawn at random.
@@ -283,8 +285,8 @@ type Request struct {
 	// Revision is what a write is conditional on, or what a read looks at; a
 	// read with none sees the newest state.
 	Revision Revision
-	// Delta is what an OpIncr adds, or an OpPut's time to live. For a scan whose
-	// Value is a delimiter, it is where in each user's key to begin looking for that.
+	// Delta is what an OpIncr adds, or an OpPut's time to live or what Until returns. For a scan
+	// whose Value is a delimiter, it is where in each user's key to begin looking for that.
 	Delta int64
 	// Limit bounds the rows of a scan, or the bytes of a get, which is otherwise TooLarge. Zero is no bound.
 	Limit int64

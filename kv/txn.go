@@ -18,7 +18,7 @@ type Step struct {
 	// Key is a stored key, or with End a span.
 	Key, End string
 	Value    []byte
-	// Delta is what an OpIncr adds, or an OpPut's time to live.
+	// Delta is what an OpIncr adds, or an OpPut's time to live or what Until returns.
 	Delta int64
 	// Sieve narrows a span.
 	Sieve *Sieve

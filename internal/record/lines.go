@@ -16,7 +16,7 @@ import (
 const readBufferBytes = 64 << 10
 
 // Lines reads text a line at a time: UTF-8, or UTF-16 after a byte order mark,
-// with LF or CRLF endings.
+// with LF, CRLF or CR endings.
 type Lines struct {
 	raw, text *bufio.Reader
 	maxBytes  int
@@ -52,7 +52,7 @@ func (l *Lines) Next() ([]byte, error) {
 	}
 }
 
-var errCarriageReturn = errors.New("the line has a carriage return inside it: end lines with LF or CRLF")
+var errCarriageReturn = errors.New("the line has a carriage return inside it: end all lines alike, with LF or CRLF")
 
 // nextAsItIs is Next, but the line may be blank, or have a carriage return.
 func (l *Lines) nextAsItIs() ([]byte, error) {
@@ -76,6 +76,12 @@ func (l *Lines) read() ([]byte, error) {
 	l.line = l.line[:0]
 	for {
 		piece, err := l.text.ReadSlice('\n')
+		unended := errors.Is(err, bufio.ErrBufferFull) || errors.Is(err, io.EOF)
+		if l.number == 1 && len(l.line) == 0 && unended && bytes.Contains(bytes.TrimRight(piece, "\r"), []byte("\r")) {
+			// It has lines but no LF, as spreadsheets on a Mac may save them.
+			l.text = bufio.NewReaderSize(crAsLF{io.MultiReader(bytes.NewReader(bytes.Clone(piece)), l.text)}, readBufferBytes)
+			continue
+		}
 		l.line = append(l.line, piece...)
 		line := bytes.TrimSuffix(bytes.TrimSuffix(l.line, []byte("\n")), []byte("\r"))
 		switch {
@@ -88,6 +94,14 @@ func (l *Lines) read() ([]byte, error) {
 			return nil, err
 		}
 	}
+}
+
+type crAsLF struct{ io.Reader }
+
+func (r crAsLF) Read(p []byte) (int, error) {
+	n, err := r.Reader.Read(p)
+	copy(p, bytes.ReplaceAll(p[:n], []byte("\r"), []byte("\n")))
+	return n, err
 }
 
 // checkText refuses a line that would be stored as something its writer did not mean.

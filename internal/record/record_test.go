@@ -141,6 +141,7 @@ func TestFilesAsPeopleSaveThem(t *testing.T) {
 	for name, input := range map[string]string{
 		"clean":            clean,
 		"CRLF":             windows,
+		"CR":               strings.ReplaceAll(clean, "\n", "\r"),
 		"no final newline": strings.TrimSpace(clean),
 		"blank lines":      "\n \t\n" + strings.ReplaceAll(clean, "\n", " \n\r\n"),
 		"byte order mark":  "\ufeff" + clean,

@@ -44,6 +44,8 @@ func TestTablesAsPeopleSaveThem(t *testing.T) {
 		"a sep line":         "sep=:\n" + with(":"),
 		"a quoted sep line":  "\ufeff\"SEP=;\"\r\n" + with(";"),
 		"CRLF":               windows,
+		"CR":                 strings.ReplaceAll(clean, "\n", "\r"),
+		"CR at length":       strings.ReplaceAll(header+strings.Repeat(",,\n", 30_000)+body, "\n", "\r"),
 		"CRLF twice over":    strings.ReplaceAll(clean, "\n", "\r\r\n"),
 		"no final newline":   strings.TrimSuffix(clean, "\n"),
 		"byte order mark":    "\ufeff\"name\",\"id\",\"note\"\n" + body,
@@ -77,6 +79,7 @@ func TestTablesThatOnlyLookAmbiguous(t *testing.T) {
 		{input: "id\na;b\n", delimiter: ',', want: `a;b={"id":"a;b"}`},
 		{input: "id,a;id\n1,2;3\n", delimiter: ';', want: `3={"id,a":"1,2","id":"3"}`},
 		{input: "id,\"a\n\"\"b\"\n k ,\"c\rd\\\x1b\"\n", want: ` k ={"id":" k ","a\n\"b":"c\rd\\\u001b"}`},
+		{input: "id, n\na, 1\nTotal, 1\n", want: `a={"id":"a","n":" 1"}` + "\n" + `Total={"id":"Total","n":" 1"}`},
 		{input: "id,name\n"},
 	} {
 		if got, err := readTable(c.input, c.delimiter); err != nil || strings.Join(got, "\n") != c.want {
@@ -96,7 +99,7 @@ func TestWhatIsAmbiguousInATableIsNamedWithItsLine(t *testing.T) {
 		"id,id\n":                                  `line 1: columns 1 and 2 are both named "id"`,
 		"ID,Id\n":                                  `line 1: the columns "ID" and "Id" could each be the key`,
 		"id,a;id\n":                                `line 1: the header has the column "id" whether ',' or ';' divides it`,
-		"id,name\r1,a\r":                           "line 1: the line has a carriage return",
+		"id,name\r1,a\n":                           "line 1: the line has a carriage return",
 		",id\n0,a\n":                               `line 2: column 1 has "0", but no name in the header at line 1`,
 		"ID\nid;name\n":                            `line 2: "id;name" may be several cells, and the header at line 1 has one`,
 		"i\x00d\x00\n\x00":                         "line 1: the line has a NUL byte",
