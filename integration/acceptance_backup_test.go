@@ -22,7 +22,7 @@ func TestAcceptanceBackupAndRestoreGrowInStepWithTheData(t *testing.T) {
 		source := startCluster(t)
 		must(t, source.importData(data))
 		costs[i] = append(costs[i], source.cost("backup", dir))
-		data.Keys, data.ValueBytes = keys/100, data.ValueBytes+1
+		data.Keys = keys / 100 // which are other keys
 		must(t, source.importData(data))
 		costs[i] = append(costs[i], source.cost("backup", dir), source.cost("backup", "verify", dir))
 		t.Log(source.run("backup", "verify", dir))
@@ -30,7 +30,7 @@ func TestAcceptanceBackupAndRestoreGrowInStepWithTheData(t *testing.T) {
 
 		target := startCluster(t)
 		costs[i] = append(costs[i], target.cost("restore", dir))
-		if got, want := target.run("scan", "--count"), fmt.Sprintln(keys); got != want {
+		if got, want := target.run("scan", "--count"), fmt.Sprintln(keys+data.Keys); got != want {
 			t.Errorf("%q keys were restored, want %q", got, want)
 		}
 		target.Stop()
@@ -62,9 +62,10 @@ func (f *fixture) cost(args ...string) (cost commandCost) {
 		}
 		return !process.Running()
 	})
-	if cost.seconds = time.Since(started).Seconds(); process.Err() != nil || cost.peakMiB == 0 {
-		log, _ := process.Log()
-		f.t.Fatalf("%q gave %v, with a peak of %v MiB:\n%s", args, process.Err(), cost.peakMiB, log)
+	cost.seconds = time.Since(started).Seconds()
+	must(f.t, process.Wait(f.ctx))
+	if cost.peakMiB == 0 {
+		f.t.Fatalf("the memory of %q was never seen", args)
 	}
 	return cost
 }

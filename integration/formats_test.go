@@ -131,7 +131,7 @@ func (f *fixture) contents() (lines []string) {
 // keptBriefly is the TTL of a key that is to expire once it has been kept.
 const keptBriefly = 10 * time.Second
 
-// writeKept leaves some of the data in the engine's tables, and the last of it only in the journal.
+// writeKept leaves the first half of the data in the engine's tables, and then kills the node, so that its journal has more.
 func writeKept(t *testing.T) {
 	must(t, os.RemoveAll(keptDir))
 	f := startFlagged(t, 1, keptFlags...)

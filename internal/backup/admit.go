@@ -73,6 +73,9 @@ func (r *restorer) admit(ctx context.Context) error {
 		if t.existing == nil {
 			continue
 		}
+		if t.existing.Restoring != "" && t.existing.Restoring != r.header.ID {
+			return t.inTheWay("has an unfinished restore of another backup")
+		}
 		if err := t.checkShape(); err != nil {
 			return err
 		}

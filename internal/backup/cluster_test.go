@@ -272,10 +272,13 @@ func TestAnInterruptedRestoreIsMarkedAndCanBeRunAgain(t *testing.T) {
 		wantError(t, err, kv.UnknownOutcome, "unfinished, and can be run again")
 		_, err = Take(t.Context(), shared, s.dir, TakeOptions{Progress: quietly})
 		wantError(t, err, kv.Refused, "is unfinished")
+		if survey, err := shared.Survey(t.Context()); err != nil || !slices.Contains(survey.Status().Restoring, "a") {
+			t.Fatalf("after %s, the status is %+v (%v)", step, survey.Status(), err)
+		}
 	}
 
 	_, err = s.restore(RestoreOptions{Number: 1})
-	wantError(t, err, kv.Invalid, "a has keys")
+	wantError(t, err, kv.Invalid, "a has an unfinished restore of another backup")
 	for _, key := range []string{"x", "stranger"} {
 		s.do("a", kv.Request{Op: kv.OpPut, Key: key, Value: []byte("a user's")})
 		_, err = s.restore(RestoreOptions{})

@@ -122,7 +122,7 @@ func (d *directory) newest() int {
 
 // claim makes the directory if there is none, and keeps other writers from it until the lock is closed.
 func claim(path string) (d *directory, lock io.Closer, err error) {
-	if err := os.MkdirAll(path, 0o700); err != nil {
+	if err := makeDirectory(filepath.Clean(path)); err != nil {
 		return nil, nil, badPath(err)
 	}
 	if d, err = list(path); err != nil {
@@ -169,13 +169,25 @@ func (d *directory) add(n name, write func(io.Writer) error) error {
 		_ = os.Remove(draft) // or the next backup will
 		return err
 	}
-	if err = syncDirectory(d.path); err == nil && len(d.backups) == 0 {
-		err = syncDirectory(filepath.Join(d.path, ".."))
-	}
-	if err != nil {
+	if err := syncDirectory(d.path); err != nil {
 		return kv.Errorf(kv.UnknownOutcome, "%s is written, but may not outlast a crash: %v", n, err)
 	}
 	return nil
+}
+
+// makeDirectory is os.MkdirAll, but syncs what it makes.
+func makeDirectory(path string) error {
+	parent := filepath.Dir(path)
+	if _, err := os.Stat(path); !errors.Is(err, fs.ErrNotExist) || parent == path {
+		return err
+	}
+	if err := makeDirectory(parent); err != nil {
+		return err
+	}
+	if err := os.Mkdir(path, 0o700); err != nil && !errors.Is(err, fs.ErrExist) {
+		return err
+	}
+	return syncDirectory(parent)
 }
 
 func syncDirectory(path string) error {

@@ -191,7 +191,7 @@ func (r *restorer) create(ctx context.Context, t *target) (err error) {
 	return err
 }
 
-// empty does to a keyspace that cannot be dropped what dropping it would.
+// empty deletes the indexes and keys of a keyspace that cannot be dropped.
 func (r *restorer) empty(ctx context.Context, keyspace *kv.Keyspace) error {
 	for _, index := range keyspace.Indexes {
 		if err := r.admin.DropIndex(ctx, index.IndexSpec); err != nil {

@@ -116,6 +116,11 @@ func rangeConcerns(status *admin.Status) (list []concern) {
 			fmt.Sprintf("Range %d: %s.", first.Range, first.Reason), troubledLink,
 		})
 	}
+	for _, name := range status.Restoring {
+		list = append(list, concern{
+			Severity: warning, What: "The restore of " + name + " is unfinished", Advice: "It may lack keys. If 'rangekv restore' has stopped, run it again.",
+		})
+	}
 	if status.Paused {
 		list = append(list, concern{Severity: notice, What: "Rebalancing is paused", Advice: "Run 'rangekv config rebalance.paused false' to resume it."})
 	}
