@@ -80,7 +80,7 @@ type read struct {
 func At(r Revision) ReadOption { return func(s *read) { s.At = r } }
 
 // AtTime reads the state as of a past time, by the cluster's clock.
-func AtTime(t time.Time) ReadOption { return At(Revision(max(t.UnixNano(), 1))) }
+func AtTime(t time.Time) ReadOption { return At(kv.RevisionAt(t)) }
 
 // Limit ends a scan after n items. Zero is no limit.
 func Limit(n int) ReadOption { return func(s *read) { s.Limit = int64(n) } }

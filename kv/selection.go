@@ -15,7 +15,7 @@ type Selection struct {
 // folded, by a delimiter after a prefix, and then all its keys are passed over.
 func (s Selection) After(key, prefix, delimiter string, reverse bool) Selection {
 	next := key + "\x00"
-	if rest, ok := strings.CutPrefix(key, prefix); ok && delimiter != "" && strings.Contains(rest, delimiter) {
+	if rest := key[min(len(prefix), len(key)):]; delimiter != "" && strings.Contains(rest, delimiter) {
 		key = key[:len(prefix)+strings.Index(rest, delimiter)+len(delimiter)]
 		next = PrefixEnd(key)
 	}

@@ -69,16 +69,16 @@ func (c Caller) apply(batch Batch) (Outcome, error) {
 	// Ranges need not remember values for retries, since the state just before gives them all.
 	outcome, err := c.evaluate(t.Steps, revision-1, revision)
 	if err != nil {
-		return outcome, resultsLost(revision, err)
+		return outcome, resultsLost(revision, err, batch.Once != "")
 	}
 	return outcome, nil
 }
 
-// resultsLost returns the error of a write whose results cannot be read. If it is
-// a repeat that has come after their history went, this time it had no effect.
-func resultsLost(revision kv.Revision, cause error) error {
+// resultsLost returns the error of a write whose results cannot be read. One with an
+// idempotency key may be a repeat that has come after their history went, and is safe to send again.
+func resultsLost(revision kv.Revision, cause error, idempotent bool) error {
 	code := kv.UnknownOutcome // none says "it happened, but the answer is lost" better
-	if kv.CodeOf(cause) == kv.HistoryGone {
+	if idempotent && kv.CodeOf(cause) == kv.HistoryGone {
 		code = kv.HistoryGone
 	}
 	return kv.Errorf(code, "the write committed at revision %d, but its results could not be read: %v", revision, cause)

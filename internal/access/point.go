@@ -112,7 +112,7 @@ func (c Caller) increment(request kv.Request) kv.Reply {
 	}
 	row, err := c.get(request.Key, reply.Revision)
 	if err != nil {
-		return kv.Failure(resultsLost(reply.Revision, err))
+		return kv.Failure(resultsLost(reply.Revision, err, request.Flags&kv.Idempotent != 0))
 	}
 	reply.Number, _ = strconv.ParseInt(string(row.Value), 10, 64) // it has just been written so
 	return reply
