@@ -58,35 +58,6 @@ type Unmet struct {
 	Reason string  `json:"reason"`
 }
 
-// Disk is the room on a node's volume. It is zero if unknown.
-type Disk struct {
-	Free     int64 `json:"free"`
-	Capacity int64 `json:"capacity"`
-}
-
-// reserve is the room that a node keeps for its logs and compactions.
-func (d Disk) reserve() int64 { return min(max(d.Capacity/20, 512<<20), d.Capacity/4, 4<<30) }
-
-// Filling reports whether the node should give replicas up.
-func (d Disk) Filling() bool { return d.Free < d.reserve() }
-
-// Full reports whether the node's ranges must refuse all writes but deletes.
-func (d Disk) Full() bool { return d.Free < d.reserve()/2 }
-
-// Exhausted reports whether they must refuse deletes too, which write history.
-func (d Disk) Exhausted() bool { return d.Free < d.reserve()/8 }
-
-// Room returns the bytes that the node can take and stay well clear of Filling. It may be negative.
-func (d Disk) Room() int64 {
-	if d.Capacity == 0 {
-		return 1 << 50
-	}
-	return d.Free - 2*d.reserve()
-}
-
-// Fits reports whether the node has Room for more bytes.
-func (d Disk) Fits(bytes int64) bool { return d.Room() >= bytes }
-
 // Pin keeps the versions that a reader needs. A zero Revision releases it.
 type Pin struct {
 	ID       uint64   `json:"id"`
@@ -157,39 +128,4 @@ type Digest struct {
 	Recorded Usage `json:"recorded"`
 	// WrongEntries counts those that its local indexes lack, or should not have.
 	WrongEntries int64 `json:"wrong_entries,omitempty"`
-}
-
-// Usage counts live keys, and the bytes of those keys and their values.
-type Usage struct {
-	Keys  int64 `json:"keys"`
-	Bytes int64 `json:"bytes"`
-	// Expiring counts the keys that have a TTL.
-	Expiring int64 `json:"expiring,omitempty"`
-	// Striped counts the counters that have stripes.
-	Striped int64 `json:"striped,omitempty"`
-}
-
-// UsageOf returns the usage of one user's key and its value.
-func UsageOf(keyBytes, valueBytes int) Usage {
-	return Usage{Keys: 1, Bytes: int64(keyBytes + valueBytes)}
-}
-
-// Plus returns the sum.
-func (u Usage) Plus(o Usage) Usage {
-	return Usage{Keys: u.Keys + o.Keys, Bytes: u.Bytes + o.Bytes, Expiring: u.Expiring + o.Expiring, Striped: u.Striped + o.Striped}
-}
-
-// Minus returns the difference.
-func (u Usage) Minus(o Usage) Usage {
-	return Usage{Keys: u.Keys - o.Keys, Bytes: u.Bytes - o.Bytes, Expiring: u.Expiring - o.Expiring, Striped: u.Striped - o.Striped}
-}
-
-// Append encodes the usage.
-func (u Usage) Append(b []byte) []byte {
-	return AppendInt(AppendInt(AppendInt(AppendInt(b, u.Keys), u.Bytes), u.Expiring), u.Striped)
-}
-
-// Usage reads a usage.
-func (d *Decoder) Usage() Usage {
-	return Usage{Keys: d.Int(), Bytes: d.Int(), Expiring: d.Int(), Striped: d.Int()}
 }

@@ -162,5 +162,5 @@ func (k *Keyspace) Unsettled() bool {
 	return k.Dropped || slices.ContainsFunc(k.Indexes, func(x Index) bool { return x.State != IndexReady && x.State != IndexFailed })
 }
 
-// StripesID returns the keyspace that has this one's stripes, once it has any.
-func (k *Keyspace) StripesID() KeyspaceID { return Striping.ID(k.ID.Serial()) }
+// Stripes returns the keyspace that has this one's stripes, once it has any.
+func (id KeyspaceID) Stripes() KeyspaceID { return Striping.ID(id.Serial()) }

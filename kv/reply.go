@@ -1,10 +1,8 @@
 package kv
 
 import (
-	"encoding/binary"
 	"errors"
 	"fmt"
-	"iter"
 	"math"
 )
 
@@ -98,87 +96,3 @@ func (d *Decoder) Reply(r *Reply) {
 	}
 	r.Value = d.Bytes()
 }
-
-// Row is a user's key with one version of its value. In a listing, one with no
-// revision stands for all the keys that begin with its own.
-type Row struct {
-	Key      string
-	Value    []byte
-	Revision Revision
-	// Stripes, unless zero, is how many the key has, and means that Value and Revision lack theirs.
-	Stripes uint8
-	// Expires, unless zero, is the cluster time at which the key is deleted. Only a scan with Expiries sets it.
-	Expires Revision
-}
-
-// Rows is an encoded page of a scan.
-type Rows []byte
-
-// expiryFollows is a bit beside a row's count of stripes, so that a row with no expiry pays nothing.
-const expiryFollows = 0x80
-
-// Add appends a row.
-func (p Rows) Add(row Row) Rows {
-	p = AppendBytes(AppendBytes(p, row.Key), row.Value)
-	if p = binary.BigEndian.AppendUint64(p, uint64(row.Revision)); row.Expires == 0 {
-		return append(p, row.Stripes)
-	}
-	return AppendUint(append(p, row.Stripes|expiryFollows), row.Expires)
-}
-
-func (d *Decoder) row() Row {
-	row := Row{Key: d.Text(), Value: d.Bytes()}
-	if end := d.Take(9); !d.failed {
-		row.Revision, row.Stripes = Revision(binary.BigEndian.Uint64(end)), end[8]&^expiryFollows
-		if end[8]&expiryFollows != 0 {
-			row.Expires = Revision(d.Uint())
-		}
-	}
-	return row
-}
-
-// All yields the rows, which share the page's memory. It stops at a malformed one.
-func (p Rows) All() iter.Seq[Row] {
-	return func(yield func(Row) bool) {
-		for d := NewDecoder(p); d.More(); {
-			if row := d.row(); d.failed || !yield(row) {
-				return
-			}
-		}
-	}
-}
-
-// Caller is where a node sends replies. It is safe for concurrent use, and never blocks.
-type Caller interface {
-	// Reply sends a reply, and keeps none of its memory.
-	Reply(Reply)
-	// Backlogged reports whether the caller has stopped taking its replies, in
-	// which case it should be sent no more data.
-	Backlogged() bool
-}
-
-// Call is a request that a node has yet to answer.
-type Call struct {
-	Request
-	From Caller
-	// Txn is the Value decoded, once Open has found one there.
-	Txn *Txn
-}
-
-// Open checks a call that has arrived.
-func (c *Call) Open() (err error) {
-	if c.Flags &^= Stamped; c.Op.IsWrite() && !c.Op.IsPlainWrite() {
-		c.Txn, err = c.openTxn()
-		return err
-	}
-	return c.Check()
-}
-
-// Answer sends the call's reply.
-func (c *Call) Answer(r Reply) {
-	r.ID, r.Attempt = c.ID, c.Attempt
-	c.From.Reply(r)
-}
-
-// Fail answers the call with an error.
-func (c *Call) Fail(err error) { c.Answer(Failure(err)) }

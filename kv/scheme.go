@@ -90,7 +90,7 @@ func (c *Catalog) Fanout(k *Keyspace, region Region) int {
 	case region.Sieve == nil:
 		return 1
 	case k.Scheme == RingScheme:
-		return len(slices.CompactFunc(k.Ring(c.Members()), func(a, b VirtualNode) bool { return a.Token == b.Token }))
+		return len(c.Arcs(k))
 	}
 	return k.Partitions()
 }
@@ -108,4 +108,18 @@ func (s *KeyspaceSpec) CheckFanout(partitions int, ofSpan bool) error {
 	}
 	return Errorf(TooWide, "the request touches %d partitions, and the keyspace %s allows %d: %s, "+
 		"or raise the budget with 'rangekv keyspace set %[2]s --max-fanout N'", partitions, s.Name, s.MaxFanout, remedy)
+}
+
+// Arcs returns the virtual nodes of a ring that begin an arc: the first at each token.
+func (c *Catalog) Arcs(k *Keyspace) []VirtualNode {
+	return slices.CompactFunc(k.Ring(c.Members()), func(a, b VirtualNode) bool { return a.Token == b.Token })
+}
+
+// MeanWeight returns that of the members, which a new ring takes as its UnitWeight.
+func (c *Catalog) MeanWeight() (weight float64) {
+	members := c.Members()
+	for _, node := range members {
+		weight += node.Weight
+	}
+	return weight / float64(len(members))
 }

@@ -171,8 +171,8 @@ func Between(start, end Term) Sieve {
 	return bounds
 }
 
-// Choose returns, in order, the bounds of a query whose value, or else whose bounds, a user has typed as text.
-func Choose(value *string, start, end string) ([]Sieve, error) {
+// ParseQuery returns, in order, the bounds of a query whose value, or else whose bounds, a user has typed as text.
+func ParseQuery(value *string, start, end string) ([]Sieve, error) {
 	switch {
 	case value == nil:
 		return []Sieve{spanning(start, end)}, nil

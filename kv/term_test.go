@@ -87,7 +87,7 @@ func TestTypedQueriesChooseWhatUsersMean(t *testing.T) {
 		{end: `"7"`, want: `"42"`},
 		{want: strings.Join(stored, " ")},
 	} {
-		bounds, err := Choose(c.value, c.start, c.end)
+		bounds, err := ParseQuery(c.value, c.start, c.end)
 		got := slices.DeleteFunc(slices.Clone(stored), func(text string) bool {
 			return !slices.ContainsFunc(bounds, func(s Sieve) bool { return s.Passes(string(ParseTerm(text)) + "key") })
 		})

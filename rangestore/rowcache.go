@@ -14,7 +14,7 @@ const (
 	cachedOverhead = 80
 )
 
-// rowCache has the engine's versions of recently used keys. Finding a key there
+// rowCache has the engine's versions of recently used keys. Finding a key in the engine
 // costs ten times as much, and every write needs the version it replaces.
 type rowCache [32]cacheShard
 

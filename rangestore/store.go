@@ -161,7 +161,7 @@ func (s *Store) check(err error) {
 const Remedy = "Move the directory away and start the node with an empty one: it joins as a new node, " +
 	"and its replicas are restored from the others"
 
-// Stats describe the engine. They are estimates, and must steer no decision.
+// Stats describe the engine. They are estimates, so they steer nothing but the room that Disk reports under a limit.
 type Stats struct {
 	DiskBytes, CompactionDebtBytes uint64
 }
@@ -200,25 +200,4 @@ func (l engineLogger) Errorf(format string, args ...any) {
 
 func (l engineLogger) Fatalf(format string, args ...any) {
 	l.fatal(fmt.Errorf(format, args...))
-}
-
-// MemoryDisk is a filesystem in memory that can lose power.
-type MemoryDisk struct {
-	// Committed, if set, is called after each commit, checkpoint and ingest, to cut the power in the middle of a job.
-	Committed func()
-	files     *vfs.MemFS
-}
-
-func (d *MemoryDisk) committed() {
-	if d != nil && d.Committed != nil {
-		d.Committed()
-	}
-}
-
-// NewMemoryDisk returns an empty disk.
-func NewMemoryDisk() *MemoryDisk { return &MemoryDisk{files: vfs.NewCrashableMem()} }
-
-// AfterPowerLoss returns a copy of the disk with only what has been synced.
-func (d *MemoryDisk) AfterPowerLoss() *MemoryDisk {
-	return &MemoryDisk{files: d.files.CrashClone(vfs.CrashCloneCfg{})}
 }

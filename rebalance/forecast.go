@@ -32,9 +32,7 @@ func Foresee(view View) Forecast {
 	for i := range view.Nodes {
 		nodes[view.Nodes[i].ID] = &view.Nodes[i]
 	}
-	up := func(id kv.NodeID) bool {
-		return nodes[id] != nil && (nodes[id].State == kv.Live || nodes[id].State == kv.Stopping)
-	}
+	up := func(id kv.NodeID) bool { return nodes[id] != nil && nodes[id].up() }
 	for i := range view.Ranges {
 		r := &view.Ranges[i]
 		if r.Changing {

@@ -68,8 +68,6 @@ func (n *node) staying() bool {
 	return n.Standing == kv.Member && n.State != kv.Dead && !n.Disk.Filling()
 }
 
-func (n *node) up() bool { return n.State == kv.Live || n.State == kv.Stopping }
-
 // fill is 1 for a node that has just its share of bytes.
 func (n *node) fill() float64 { return n.bytes / n.share }
 

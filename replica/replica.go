@@ -34,7 +34,7 @@ type Replica struct {
 	state   eval.State
 	machine *eval.Machine
 
-	// leader is nil unless this replica leads. Follower matters only then.
+	// leader is nil unless this replica leads. Follower matters only while it is nil.
 	leader   *leader
 	follower follower
 	held     heldCalls

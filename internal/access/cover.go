@@ -69,7 +69,7 @@ func (c Caller) coverStripes(plan *covering, given int, keyspace *kv.Keyspace, w
 		case step.Op == kv.OpErase:
 			start, end := step.Region().Bounds()
 			plan.steps[i].Flags |= kv.Covered
-			plan.steps = append(plan.steps, step.Over(keyspace.StripesID().Across(kv.MaxStripes, start, end)))
+			plan.steps = append(plan.steps, step.Over(keyspace.ID.Stripes().Across(kv.MaxStripes, start, end)))
 		case wary && (step.Op == kv.OpPut || step.Op == kv.OpDelete || step.Op == kv.OpCheck && step.Revision != 0):
 			suspects, keys = append(suspects, i), append(keys, step.Key)
 		}

@@ -174,3 +174,23 @@ func (c Caller) wholeRows(keyspace kv.KeyspaceID, page kv.Rows, at kv.Revision) 
 	}
 	return whole, nil
 }
+
+// Walk visits the rows of one snapshot of a keyspace in the order that they are stored, which needs no fan-out.
+func (c Caller) Walk(keyspace *kv.Keyspace, visit func(kv.Rows) error) error {
+	at, err := c.Now()
+	if err != nil {
+		return err
+	}
+	defer c.Pin(at)()
+	return c.eachPage(keyspace.ID.Span("", ""), at, visit)
+}
+
+func (c Caller) eachPage(span kv.Span, at kv.Revision, visit func(kv.Rows) error) (err error) {
+	for scan := (route.Scan{Region: kv.Region{Span: span}, At: at}); err == nil && !scan.Empty(); {
+		var page kv.Rows
+		if page, scan.Span, err = c.nextPage(scan); err == nil {
+			err = visit(page)
+		}
+	}
+	return err
+}

@@ -15,7 +15,7 @@ import (
 // exist just as long as it has them, so an increment that finds one is safe.
 
 func stripeKey(keyspace kv.KeyspaceID, userKey string, stripe int) string {
-	return kv.Striping.ID(keyspace.Serial()).PartitionKey(stripe, userKey)
+	return keyspace.Stripes().PartitionKey(stripe, userKey)
 }
 
 func stripeKeys(keyspace kv.KeyspaceID, row kv.Row) (keys []string) {

@@ -1,7 +1,6 @@
 package access
 
 import (
-	"github.com/rangekv/rangekv/internal/route"
 	"github.com/rangekv/rangekv/kv"
 )
 
@@ -53,24 +52,4 @@ func (c Caller) Verify(keyspace *kv.Keyspace, x *kv.Index) (missing, extra Misma
 		})
 	})
 	return missing, extra, err
-}
-
-// Walk visits the rows of one snapshot of a keyspace in the order that they are stored, which needs no fan-out.
-func (c Caller) Walk(keyspace *kv.Keyspace, visit func(kv.Rows) error) error {
-	at, err := c.Now()
-	if err != nil {
-		return err
-	}
-	defer c.Pin(at)()
-	return c.eachPage(keyspace.ID.Span("", ""), at, visit)
-}
-
-func (c Caller) eachPage(span kv.Span, at kv.Revision, visit func(kv.Rows) error) (err error) {
-	for scan := (route.Scan{Region: kv.Region{Span: span}, At: at}); err == nil && !scan.Empty(); {
-		var page kv.Rows
-		if page, scan.Span, err = c.nextPage(scan); err == nil {
-			err = visit(page)
-		}
-	}
-	return err
 }

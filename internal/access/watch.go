@@ -81,7 +81,7 @@ type follower struct {
 func (f *follower) follow(stripes int) {
 	start, end := f.regions[0].Bounds()
 	for stripe := len(f.regions) - 1; stripe < stripes; stripe++ {
-		f.regions = append(f.regions, kv.Region{Span: kv.Striping.ID(f.keyspace.Serial()).PartitionSpan(stripe, start, end)})
+		f.regions = append(f.regions, kv.Region{Span: f.keyspace.Stripes().PartitionSpan(stripe, start, end)})
 	}
 	f.watcher = watch.New(f.regions, f.after, f.RangeEnd)
 }

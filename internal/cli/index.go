@@ -68,7 +68,7 @@ func indexQueryCommand() *cobra.Command {
 		if len(args) == 2 {
 			value = &args[1]
 		}
-		terms, err := kv.Choose(value, start, end)
+		terms, err := kv.ParseQuery(value, start, end)
 		if err != nil {
 			return err
 		}

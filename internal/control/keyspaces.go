@@ -89,6 +89,7 @@ func (c *Control) removeKeyspace(id kv.KeyspaceID) {
 		c.remove(rangePrefix + entry.desc.Span.Start)
 	}
 	c.directory.ranges.Clear(span)
+	delete(c.tendings, id)
 	c.remove(numbered(keyspacePrefix, id))
 	c.revise(func(next *kv.Catalog) {
 		next.Keyspaces = slices.DeleteFunc(next.Keyspaces, func(k kv.Keyspace) bool { return k.ID == id })
@@ -122,11 +123,8 @@ func (c *Control) createKeyspace(spec kv.KeyspaceSpec) (kv.Reply, error) {
 		return kv.Reply{}, err
 	}
 	keyspace := kv.Keyspace{KeyspaceSpec: spec, ID: id}
-	if members := c.catalog.Members(); spec.Scheme == kv.RingScheme {
-		for _, node := range members {
-			keyspace.UnitWeight += node.Weight
-		}
-		keyspace.UnitWeight /= float64(len(members))
+	if spec.Scheme == kv.RingScheme {
+		keyspace.UnitWeight = c.catalog.MeanWeight()
 	}
 	if err := c.addKeyspace(keyspace); err != nil {
 		return kv.Reply{}, err
@@ -191,7 +189,7 @@ func (c *Control) allowStripes(key string, stripes int64) error {
 	}
 	if keyspace.Stripes == 0 {
 		spec := kv.KeyspaceSpec{Name: keyspace.Name + "/stripes", Scheme: kv.HashScheme, Buckets: kv.MaxStripes}
-		if err := c.addKeyspace(kv.Keyspace{KeyspaceSpec: spec, ID: keyspace.StripesID(), Parent: keyspace.ID}); err != nil {
+		if err := c.addKeyspace(kv.Keyspace{KeyspaceSpec: spec, ID: keyspace.ID.Stripes(), Parent: keyspace.ID}); err != nil {
 			return err
 		}
 	}

@@ -145,7 +145,7 @@ func (s *kvService) Scan(in *rangekvv1.ScanRequest, stream rangekvv1.KV_ScanServ
 }
 
 func (s *kvService) Query(in *rangekvv1.QueryRequest, stream rangekvv1.KV_QueryServer) error {
-	terms, err := kv.Choose(in.Value, in.GetStart(), in.GetEnd())
+	terms, err := kv.ParseQuery(in.Value, in.GetStart(), in.GetEnd())
 	if err = cmp.Or(checkKnownFields(in), err); err != nil {
 		return grpcError(err)
 	}

@@ -195,7 +195,7 @@ func (a httpAPI) query(w http.ResponseWriter, r *apiRequest) error {
 	if q.Has("value") {
 		value = new(q.Get("value"))
 	}
-	terms, err := kv.Choose(value, q.Get("start"), q.Get("end"))
+	terms, err := kv.ParseQuery(value, q.Get("start"), q.Get("end"))
 	if err = cmp.Or(q.err, err); err != nil {
 		return err
 	}

@@ -135,7 +135,7 @@ func (h *Host) dispatchNode(call *kv.Call) {
 
 // try dispatches a harmless request just as it is, which no router would send.
 func (h *Host) try(call *kv.Call) {
-	inner := &kv.Call{From: codeCaller{call}}
+	inner := &kv.Call{From: ownCaller(func(reply kv.Reply) { call.Answer(kv.Reply{Number: int64(reply.Code)}) })}
 	d := kv.NewDecoder(call.Value)
 	if d.Request(&inner.Request); d.Finish() != nil || inner.Op != kv.OpLocate {
 		call.Fail(kv.Errorf(kv.Invalid, "only a request to locate a key can be tried"))
@@ -144,9 +144,9 @@ func (h *Host) try(call *kv.Call) {
 	h.dispatch(inner)
 }
 
-// codeCaller answers a call with the code of another's reply.
-type codeCaller struct{ call *kv.Call }
+// ownCaller takes the answer to a call that the host made itself.
+type ownCaller func(kv.Reply)
 
-func (c codeCaller) Reply(reply kv.Reply) { c.call.Answer(kv.Reply{Number: int64(reply.Code)}) }
+func (c ownCaller) Reply(reply kv.Reply) { c(reply) }
 
-func (codeCaller) Backlogged() bool { return false }
+func (ownCaller) Backlogged() bool { return false }

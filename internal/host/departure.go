@@ -33,3 +33,25 @@ func (h *Host) askToDepart() {
 		}
 	})
 }
+
+// HandOverAll starts to give away every leadership, and takes no more. It
+// reports whether there are none left that could be given. The driver calls it
+// until then, and stops.
+func (h *Host) HandOverAll() (done bool) {
+	if !h.env.Support.Stopping {
+		h.env.Support.Stopping = true
+		h.beatNow()
+	}
+	done = true
+	for _, r := range h.replicas.list {
+		// Its vote may be needed until it has heard from its successor.
+		if !r.CouldHandOver() || r.Term() == 0 && r.Route().Leader != 0 {
+			continue
+		}
+		if done = false; r.Serving() {
+			_ = r.HandOver(r.Successor()) // with no successor yet, it is tried again
+			h.replicas.touch(r)
+		}
+	}
+	return done
+}

@@ -76,10 +76,3 @@ func (h *Host) expire(e *expiring, now kv.Revision) {
 	}
 	h.env.Released = append(h.env.Released, calls...)
 }
-
-// ownCaller takes the answer to a write that the host made itself.
-type ownCaller func(kv.Reply)
-
-func (c ownCaller) Reply(reply kv.Reply) { c(reply) }
-
-func (ownCaller) Backlogged() bool { return false }

@@ -164,7 +164,7 @@ func TestAConnectedCallerComesToUseAddedStripes(t *testing.T) {
 			counting.point(access.Point{Request: kv.Request{Op: kv.OpIncr, Flags: kv.KeysOnly, Key: "n", Delta: 1}})
 		}
 	}
-	if last := operator.Do(kv.Request{Op: kv.OpGet, Key: kv.Default.StripesID().PartitionKey(7, "n")}); string(last.Value) == "0" {
+	if last := operator.Do(kv.Request{Op: kv.OpGet, Key: kv.Default.ID.Stripes().PartitionKey(7, "n")}); string(last.Value) == "0" {
 		t.Error("the last stripe took no increment")
 	}
 	expect(c, "the counter", string(operator.point(access.Point{Request: kv.Request{Op: kv.OpGet, Key: "n"}}).Value), "300")

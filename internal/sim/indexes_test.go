@@ -67,7 +67,7 @@ func keysOf(rows []kv.Row) string {
 
 // query returns the keys of all that a keyspace's index has at a revision, in its order.
 func (cl *Client) query(keyspace string, at kv.Revision) (keys string, err error) {
-	terms, err := kv.Choose(nil, "", "")
+	terms, err := kv.ParseQuery(nil, "", "")
 	cl.cluster.must(err)
 	cl.Call(func(c access.Caller) {
 		var rows []kv.Row

@@ -244,7 +244,7 @@ func (m *sortedMap) watch() {
 func (m *sortedMap) query() {
 	low, from := m.roll(24)-12, m.rows
 	high := low + m.roll(12)
-	terms, err := kv.Choose(nil, strconv.Itoa(low), strconv.Itoa(high))
+	terms, err := kv.ParseQuery(nil, strconv.Itoa(low), strconv.Itoa(high))
 	m.cluster.must(err)
 	q := access.Query{Keyspace: m.keyspace.Name, Index: []string{"local", "global"}[m.roll(2)], Terms: terms, Scan: m.anyScan()}
 	if m.roll(4) == 0 {

@@ -8,8 +8,8 @@ import (
 )
 
 // watchdog checks, after every round of every node and at every answer, the
-// invariants that must hold at all times. The fifth, that no acknowledged write
-// is lost, is for the history to show.
+// invariants that must hold at all times. That no acknowledged write
+// is lost is for the history to show.
 type watchdog struct {
 	// replicas is the fewest voters that a range may have, or zero for any.
 	replicas int

@@ -48,7 +48,7 @@ func newLayout(catalog *kv.Catalog, keyspace *kv.Keyspace) *layout {
 			l.partitions, l.byToken = append(l.partitions, partition{name: fmt.Sprint("bucket ", bucket)}), append(l.byToken, bucket)
 		}
 	case kv.RingScheme:
-		ring := slices.CompactFunc(keyspace.Ring(catalog.Members()), func(a, b kv.VirtualNode) bool { return a.Token == b.Token })
+		ring := catalog.Arcs(keyspace)
 		for _, v := range ring {
 			l.partitions = append(l.partitions, partition{name: fmt.Sprint("arc ", v.Token)})
 		}

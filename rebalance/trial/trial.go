@@ -75,11 +75,7 @@ func begin(catalog *kv.Catalog, spec kv.KeyspaceSpec) (*Trial, error) {
 	for _, k := range catalog.Keyspaces {
 		serial = max(serial, k.ID.Serial())
 	}
-	keyspace := &kv.Keyspace{KeyspaceSpec: spec, ID: spec.Class().ID(serial + 1)}
-	members := catalog.Members()
-	for _, n := range members {
-		keyspace.UnitWeight += n.Weight / float64(len(members))
-	}
+	keyspace := &kv.Keyspace{KeyspaceSpec: spec, ID: spec.Class().ID(serial + 1), UnitWeight: catalog.MeanWeight()}
 	proposed, err := created(catalog, keyspace)
 	return &Trial{catalog: catalog, proposed: proposed, sample: sample{rand: rand.New(rand.NewPCG(1, 1))}}, err
 }

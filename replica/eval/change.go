@@ -56,7 +56,7 @@ func (m *Machine) publishSplit(batch *rangestore.Batch, c *change.Command, index
 // commitMerge takes in the right range from this node's own replica of it. That
 // is the same on every node, since all of them had frozen before this was proposed.
 func (m *Machine) commitMerge(batch *rangestore.Batch, applied *Applied) {
-	m.settle(batch, true)
+	m.flush(batch, true)
 	state, id := &m.state, m.state.Change.Other.ID
 	right, ok := LoadState(batch.Base(), id)
 	if !ok {

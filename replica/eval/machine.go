@@ -103,8 +103,8 @@ func (m *Machine) save(batch *rangestore.Batch) {
 	batch.SetState(m.state.Descriptor.ID, m.scratch)
 }
 
-// settle commits everything up to the applied index.
-func (m *Machine) settle(batch *rangestore.Batch, sync bool) {
+// flush commits everything up to the applied index.
+func (m *Machine) flush(batch *rangestore.Batch, sync bool) {
 	m.save(batch)
 	batch.Commit(sync)
 }
@@ -116,7 +116,7 @@ func (m *Machine) run(batch *rangestore.Batch, c *Command, at rangestore.Positio
 		return m.write(batch, c)
 	case c.Kind == Checksum:
 		state.Applied = at
-		m.settle(batch, true)
+		m.flush(batch, true)
 		applied.Pinned = append(applied.Pinned, Pinned{Index: at.Index, View: batch.Store().Pin()})
 	case c.Kind == SystemWrite:
 		// Whatever the epoch, since the system range's span never changes, and
@@ -131,10 +131,10 @@ func (m *Machine) run(batch *rangestore.Batch, c *Command, at rangestore.Positio
 	case c.Kind == SetSchema:
 		state.Indexing.adopt(c.Schema, state.Descriptor.Span)
 	case c.Kind == Reindex:
-		m.settle(batch, false)
+		m.flush(batch, false)
 		m.reindex(batch)
 	case c.Kind == Sweep:
-		m.settle(batch, false)
+		m.flush(batch, false)
 		m.sweep(batch)
 		applied.Unlocked = true
 	}
@@ -143,7 +143,7 @@ func (m *Machine) run(batch *rangestore.Batch, c *Command, at rangestore.Positio
 
 // collect raises the horizon and drops what is below it, in one batch.
 func (m *Machine) collect(batch *rangestore.Batch, c *Command) {
-	m.settle(batch, false)
+	m.flush(batch, false)
 	history := &m.state.History
 	if before := rangestore.BucketOf(c.Horizon); history.Oldest != 0 && history.Oldest < before {
 		history.Horizon = max(history.Horizon, before.Start())
