@@ -1,11 +1,14 @@
 package cli
 
 import (
+	"context"
 	"fmt"
+	"log/slog"
 	"os"
 	"path/filepath"
 	"regexp"
 	"strings"
+	"sync"
 
 	"github.com/spf13/cobra"
 
@@ -16,6 +19,7 @@ import (
 func devCommand() *cobra.Command {
 	var config devcluster.Config
 	var memory memoryFlag
+	var load bool
 	cmd := &cobra.Command{
 		Use:   "dev",
 		Short: "Run a whole cluster in one process",
@@ -33,14 +37,33 @@ func devCommand() *cobra.Command {
 			}
 			node.TuneRuntime(max(config.Memory, int64(config.Nodes)*node.MinMemory))
 			fmt.Fprint(cmd.OutOrStdout(), devWelcome(shellName(os.Args[0]), config.Dir, cluster.Addrs(), cluster.HTTPAddrs()))
+			if load {
+				defer startLoad(cmd.Context(), cluster, config.Logger)()
+			}
 			return serve(cmd.Context(), cluster, config.Logger)
 		},
 	}
 	cmd.Flags().IntVar(&config.Nodes, "nodes", 3, "run `N` nodes")
 	cmd.Flags().StringVar(&config.Dir, "dir", "rangekv-data", "the `directory` that holds every node's data")
 	cmd.Flags().IntVar(&config.Port, "port", 7400, "the first node's `port`")
+	cmd.Flags().BoolVar(&load, "load", false, "send shifting requests to the keyspace "+devcluster.LoadKeyspace+", to watch in the console")
 	memory.add(cmd)
 	return cmd
+}
+
+// startLoad runs the load until ctx ends, or stop is called.
+func startLoad(ctx context.Context, cluster *devcluster.Cluster, logger *slog.Logger) (stop func()) {
+	ctx, cancel := context.WithCancel(ctx)
+	var running sync.WaitGroup
+	running.Go(func() {
+		if err := cluster.Load(ctx); ctx.Err() == nil {
+			logger.Warn("the load has stopped", "cause", err)
+		}
+	})
+	return func() {
+		cancel()
+		running.Wait()
+	}
 }
 
 func devWelcome(program, dir string, addrs, httpAddrs []string) string {
@@ -52,6 +75,7 @@ func devWelcome(program, dir string, addrs, httpAddrs []string) string {
 
   clients and gRPC  %s
   HTTP              %s
+  console           http://%[7]s/
 
 Try, in another terminal:
 

@@ -11,6 +11,8 @@ const (
 	// hotWithin is the time that hot keys are judged over.
 	hotWithin = 6 * time.Second
 	hotKeys   = 8
+	// latencyColumns is how many each latency is over, since only some requests are timed.
+	latencyColumns = 5
 )
 
 // activityView is the cluster's load over time. Times are in Unix milliseconds, and each series has a value for each column.
@@ -41,6 +43,9 @@ func viewActivity(seen *look) activityView {
 		for column, part := range t.covered(beat) {
 			v.Reads[column] += part * beat.Load.Reads
 			v.Writes[column] += part * beat.Load.Writes
+		}
+		if beat.End > t.start && beat.End <= t.end {
+			column := (beat.End - t.start - 1) / columnWidth
 			reads[column], writes[column] = reads[column].Plus(beat.Latencies.Reads), writes[column].Plus(beat.Latencies.Writes)
 		}
 	}
@@ -49,7 +54,11 @@ func viewActivity(seen *look) activityView {
 }
 
 func viewLatency(columns []kv.Histogram) (v latencyView) {
-	for _, h := range columns {
+	for i := range columns {
+		var h kv.Histogram
+		for _, column := range columns[max(i+1-latencyColumns, 0) : i+1] {
+			h = h.Plus(column)
+		}
 		v.Median = append(v.Median, float64(h.Quantile(0.5))/float64(time.Millisecond))
 		v.P99 = append(v.P99, float64(h.Quantile(0.99))/float64(time.Millisecond))
 	}

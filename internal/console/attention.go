@@ -138,10 +138,16 @@ func keyConcerns(catalog *kv.Catalog, heats []admin.Heat) (list []concern) {
 		if heat.Share >= hotShare && heat.Rate >= float64(catalog.Settings.RangeBusyRate) {
 			list = append(list, concern{
 				notice, fmt.Sprintf("The key %.80q in %s takes %.0f%% of the work", heat.Key, heat.Keyspace, 100*heat.Share),
-				"The cluster can spread its gets over its replicas, but not its writes. If it is a counter, 'rangekv stripe' spreads those.",
+				"Its replicas can share its gets. A counter's increments need 'rangekv stripe'.",
 				fmt.Sprint("#ranges?id=", heat.Range),
 			})
 		}
+	}
+	for _, name := range catalog.Restoring() {
+		list = append(list, concern{
+			Severity: warning, What: "The restore of the keyspace " + name + " is unfinished",
+			Advice: "It has only a part of its keys. If 'rangekv restore' has stopped, run it again.",
+		})
 	}
 	for _, keyspace := range catalog.Keyspaces {
 		for _, index := range keyspace.Indexes {

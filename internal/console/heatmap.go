@@ -25,7 +25,7 @@ type heatMap struct {
 	Omitted int    `json:"omitted"`
 }
 
-// band is one keyspace. Its keys are spaced evenly: those that were sampled, and those at which ranges start.
+// band is one keyspace. Each range has a height in proportion to its keys, and those that were sampled are spaced evenly in it.
 type band struct {
 	Keyspace string    `json:"keyspace"`
 	Rows     []heatRow `json:"rows"`
@@ -35,7 +35,7 @@ type band struct {
 	Splits     []split    `json:"splits"`
 }
 
-// heatRow is the keys from its own up to the next row's.
+// heatRow has the first key that is known to lie in it, if any is.
 type heatRow struct {
 	Key       *string `json:"key,omitempty"`
 	KeyBase64 []byte  `json:"key_base64,omitempty"`
@@ -62,8 +62,8 @@ type split struct {
 type sketch struct {
 	keyspace *kv.Keyspace
 	requests float64
-	// rank has the place of each stored key, once they are all known.
-	rank   map[kv.Key]int
+	// place has each stored key that is known and, once they all are, how far down the band it is.
+	place  map[kv.Key]float64
 	ranges []*admin.Range
 	splits map[kv.RangeID]kv.Event
 }
@@ -86,9 +86,9 @@ func drawHeat(seen *look, t timeline) heatMap {
 	eachSampledKey(seen.history, func(beat *kv.Beat, key kv.Key, rate float64) {
 		id := kv.KeyspaceOf(string(key))
 		if rows := rows[id]; rows != nil {
-			rank := sketches[id].rank
+			rates := rows[rowAt(sketches[id].place[key], len(rows))].Rates
 			for column, part := range t.covered(beat) {
-				rows[rank[key]*len(rows)/len(rank)].Rates[column] += part * rate
+				rates[column] += part * rate
 			}
 		}
 	})
@@ -119,11 +119,11 @@ func sketchKeyspaces(seen *look, t timeline) map[kv.KeyspaceID]*sketch {
 	}
 	for i, keyspace := range seen.catalog.Keyspaces {
 		start := kv.Key(keyspace.ID.Key(""))
-		sketches[keyspace.ID] = &sketch{keyspace: &seen.catalog.Keyspaces[i], rank: map[kv.Key]int{start: 0}, splits: map[kv.RangeID]kv.Event{}}
+		sketches[keyspace.ID] = &sketch{keyspace: &seen.catalog.Keyspaces[i], place: map[kv.Key]float64{start: 0}, splits: map[kv.RangeID]kv.Event{}}
 	}
 	eachSampledKey(seen.history, func(_ *kv.Beat, key kv.Key, rate float64) {
 		if s := sketches[kv.KeyspaceOf(string(key))]; s != nil {
-			s.requests, s.rank[key] = s.requests+rate, 0
+			s.requests, s.place[key] = s.requests+rate, 0
 		}
 	})
 	births := map[kv.RangeID]kv.Event{}
@@ -135,7 +135,7 @@ func sketchKeyspaces(seen *look, t timeline) map[kv.KeyspaceID]*sketch {
 	for i := range seen.survey.Ranges {
 		r := &seen.survey.Ranges[i]
 		if s := sketches[kv.KeyspaceOf(r.Span.Start)]; s != nil {
-			s.ranges, s.rank[kv.Key(r.Span.Start)] = append(s.ranges, r), 0
+			s.ranges, s.place[kv.Key(r.Span.Start)] = append(s.ranges, r), 0
 			if event, born := births[r.ID]; born {
 				s.splits[r.ID] = event
 			}
@@ -144,22 +144,49 @@ func sketchKeyspaces(seen *look, t timeline) map[kv.KeyspaceID]*sketch {
 	return sketches
 }
 
-// layOut ranks the keys, and returns a band with no heat yet.
+// spread places the keys. It returns them in order, and how many keys the band stands for.
+func (s *sketch) spread() (keys []kv.Key, total float64) {
+	held := map[kv.Key]int64{}
+	for _, r := range s.ranges {
+		held[kv.Key(r.Span.Start)] = r.Keys
+	}
+	keys = slices.Sorted(maps.Keys(s.place))
+	for rest := keys; len(rest) > 0; {
+		known := len(rest)
+		if next := slices.IndexFunc(rest[1:], func(key kv.Key) bool { _, starts := held[key]; return starts }); next >= 0 {
+			known = 1 + next
+		}
+		height := float64(max(held[rest[0]], int64(known)))
+		for i, key := range rest[:known] {
+			s.place[key] = total + height*float64(i)/float64(known)
+		}
+		rest, total = rest[known:], total+height
+	}
+	for key := range s.place {
+		s.place[key] /= total
+	}
+	return keys, total
+}
+
+// rowAt allows for rounding, which would put a key at the very top of a row in the one above.
+func rowAt(place float64, rows int) int { return min(int(place*float64(rows)+1e-9), rows-1) }
+
+// layOut returns a band with no heat yet.
 func (s *sketch) layOut(mostRows, columns int) band {
-	b := band{Keyspace: s.keyspace.Name, Ranges: len(s.ranges), Boundaries: []boundary{}, Splits: []split{}}
-	keys, rows := slices.Sorted(maps.Keys(s.rank)), min(len(s.rank), mostRows)
-	for i, key := range keys {
-		if s.rank[key] = i; i*rows/len(keys) < len(b.Rows) {
-			continue
+	keys, total := s.spread()
+	b := band{Keyspace: s.keyspace.Name, Rows: make([]heatRow, min(int(total), mostRows)), Ranges: len(s.ranges), Boundaries: []boundary{}, Splits: []split{}}
+	for i := range b.Rows {
+		b.Rows[i].Rates = make([]float64, columns)
+	}
+	for _, key := range keys {
+		if row := &b.Rows[rowAt(s.place[key], len(b.Rows))]; row.Key == nil && row.KeyBase64 == nil {
+			if row.Key, row.KeyBase64 = admin.TextOrBytes(kv.UserKey(string(key))); s.keyspace.ID.Class().Partitioned() {
+				row.Partition = new(kv.PartitionOf(string(key)))
+			}
 		}
-		row := heatRow{Rates: make([]float64, columns)}
-		if row.Key, row.KeyBase64 = admin.TextOrBytes(kv.UserKey(string(key))); s.keyspace.ID.Class().Partitioned() {
-			row.Partition = new(kv.PartitionOf(string(key)))
-		}
-		b.Rows = append(b.Rows, row)
 	}
 	for i, r := range s.ranges {
-		line := boundary{At: float64(s.rank[kv.Key(r.Span.Start)]) / float64(len(keys))}
+		line := boundary{At: s.place[kv.Key(r.Span.Start)]}
 		if event, born := s.splits[r.ID]; born {
 			line.Since = event.Time.UnixMilli()
 			b.Splits = append(b.Splits, split{boundary: line, What: event.What, Reason: event.Reason})

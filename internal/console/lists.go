@@ -40,11 +40,22 @@ func admits(query url.Values, name, value string) bool {
 	return cmp.Or(query.Get(name), value) == value
 }
 
+// eventsView adds the kinds that there are events of.
+type eventsView struct {
+	page[kv.Event]
+	Kinds []string `json:"kinds"`
+}
+
 // viewEvents lists the newest first. The query may have a kind.
 func viewEvents(seen *look, query url.Values) any {
 	events := slices.DeleteFunc(slices.Clone(seen.events), func(e kv.Event) bool { return !admits(query, "kind", e.Kind) })
 	slices.Reverse(events)
-	return pageOf(events, query, func(e kv.Event) kv.Event { return e })
+	kinds := []string{}
+	for _, event := range seen.events {
+		kinds = append(kinds, event.Kind)
+	}
+	slices.Sort(kinds)
+	return eventsView{page: pageOf(events, query, func(e kv.Event) kv.Event { return e }), Kinds: slices.Compact(kinds)}
 }
 
 // rangeView adds what is wrong with a range.

@@ -55,15 +55,17 @@ func (l *lookout) look() *look {
 
 // renew has no caller's context, since other callers wait for it too.
 func (l *lookout) renew(seen look) look {
+	var answers map[kv.NodeID]kv.Activity
 	if seen.catalog = l.catalog(); seen.catalog != nil {
 		overview, err := briefly(l.admin.Session.Overview)
 		if seen.fault = err; err == nil {
 			seen.catalog = &overview.Catalog
 			seen.fault = l.askSystem(&seen, overview)
 		}
-		seen.history = seen.history.plus(l.askNodes(&seen, overview.States), seen.catalog)
+		answers = l.askNodes(&seen, overview.States)
 	}
 	seen.at, seen.activity = time.Now(), nil
+	seen.history = seen.history.plus(answers, seen.at)
 	drawn := seen
 	seen.activity = sync.OnceValue(func() activityView { return viewActivity(&drawn) })
 	return seen

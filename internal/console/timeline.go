@@ -21,7 +21,7 @@ type timeline struct {
 }
 
 func timelineOf(h history) timeline {
-	end := max(h.now, kv.Revision(kv.ActivityLife)+beatsDue) - beatsDue
+	end := h.now - beatsDue
 	end -= end % columnWidth
 	start := end - shortestTimeline
 	for beat := range h.all() {

@@ -97,11 +97,12 @@ func burst(elapsed time.Duration, random *rand.Rand) (requests []kv.Request) {
 	}
 	add(200, func() kv.Request { return loadGet(random.IntN(keys)) })
 	add(1300, func() kv.Request { return loadGet(near(crowd, 0.035)) })
+	add(400, func() kv.Request { return loadGet(near(0.4+min(math.Floor(2.5*random.ExpFloat64()), 20)/1000, 0)) })
 	add(80, func() kv.Request { return loadPut(near(0.76, 0.015), elapsed) })
 	if elapsed%hotEvery < hotFor {
 		// Steps of the golden ratio keep each hot key far from those before it.
 		_, place := math.Modf(float64(elapsed/hotEvery+1) * math.Phi)
-		add(1500, func() kv.Request { return loadGet(near(place, 0)) })
+		add(1600, func() kv.Request { return loadGet(near(place, 0)) })
 	}
 	random.Shuffle(len(requests), func(i, j int) { requests[i], requests[j] = requests[j], requests[i] })
 	return requests

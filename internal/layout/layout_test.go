@@ -26,7 +26,7 @@ var order = strings.Fields(`
 	internal/upkeep* internal/control* internal/host*
 	internal/record internal/admin internal/console internal/gateway internal/node internal/history internal/sim*
 	internal/loader internal/salvage internal/backup internal/devcluster internal/bench internal/cli cmd/rangekv
-	integration/cluster integration/compare/binding integration/compare integration internal/layout`)
+	integration/cluster integration/compare/binding integration/compare integration/browser integration internal/layout`)
 
 func rank(dir string) int {
 	return slices.IndexFunc(order, func(entry string) bool { return strings.TrimSuffix(entry, "*") == dir })
