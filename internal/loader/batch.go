@@ -17,6 +17,9 @@ type outcome struct {
 	stop *Stop
 }
 
+// faultsOfRows are the refusals that one row may bring on a whole batch.
+var faultsOfRows = []kv.Code{kv.Duplicate, kv.TooLarge, kv.TooWide, kv.Invalid, kv.ConditionFailed, kv.Forbidden}
+
 // write commits a batch. If that is refused for what is in it, it tries each
 // half, so that only the rows at fault are left out and their lines are known.
 func (o *outcome) write(c cluster, batch []entry) {
@@ -34,7 +37,7 @@ func (o *outcome) write(c cluster, batch []entry) {
 	case err == nil:
 		o.written, o.bytes = o.written+rows, o.bytes+int64(bytesOf(batch))
 		return
-	case len(batch) > 1 && (code == kv.Duplicate || code == kv.TooLarge || code == kv.TooWide || code == kv.Invalid || code == kv.ConditionFailed):
+	case len(batch) > 1 && slices.Contains(faultsOfRows, code):
 		o.write(c, batch[:len(batch)/2])
 		o.write(c, batch[len(batch)/2:])
 		return

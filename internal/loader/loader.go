@@ -208,6 +208,9 @@ func rangeEnd(c cluster, key string) (string, error) {
 		return end, nil
 	}
 	reply := c.Do(kv.Request{Op: kv.OpLocate, Key: key})
+	if reply.Code == kv.Forbidden {
+		return kv.KeyspaceOf(key).Span("", "").End, nil // the write will be refused too, and that finds the line
+	}
 	return c.RangeEnd(key), reply.Err()
 }
 

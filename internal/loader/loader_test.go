@@ -277,7 +277,7 @@ func TestARowKeepsItsDeadlineUnlessThatHasPassed(t *testing.T) {
 
 func TestALoadThatMayNotSplitGoesOnWithout(t *testing.T) {
 	f := newFake(nil)
-	f.splitCode = kv.Refused
+	f.splitCode = kv.Forbidden
 	err := f.loader(Options{}).Load(t.Context(), stream(numbered(1000, make([]byte, 64<<10)), nil))
 	if err != nil || len(f.stored) != 1000 || f.splits.Load() != 1 {
 		t.Errorf("wrote %d rows, asked for %d splits, and got %v", len(f.stored), f.splits.Load(), err)
