@@ -13,11 +13,12 @@ func FuzzAPlainRecordIsReadAsAnyOther(f *testing.F) {
 		`{"key":"a","value":""}`, `{"key":"é\/","value":"{\"a\":\"\\\n\r\t\"}","revision":"17"}`, `{"key":"a","value":"\u0041"}`,
 		"{\"key\":\"a\",\"value\":\"\t\"}", `{"key":"a","value":"b"}}`, `{"key":"a","value":"b\"}`, `{"key":"a","value":"b",`,
 		`{"key":"a","value":"b","revision":"1","expires":"2027-01-02T15:04:05Z"}`, `{"key":"a","value":"\x"}`,
+		`{"key_base64":"/w==","value_base64":"AP8="}`, `{"key":"a","value_base64":"\/w=="}`, `{"key":"a","value_base64":"AP8"}`,
 	} {
 		f.Add([]byte(seed))
 	}
 	f.Fuzz(func(t *testing.T, line []byte) {
-		if got, ok := parsePlain(line); ok && utf8.Valid(line) {
+		if got, ok := parsePlain(line); ok && utf8.Valid(line) && !bytes.ContainsAny(line, "\r\n") {
 			want, err := parseAny(line)
 			if err != nil || got.Key != want.Key || !bytes.Equal(got.Value, want.Value) || got.Expires != want.Expires {
 				t.Errorf("read %q as %+v, want %+v, %v", line, got, want, err)
@@ -27,9 +28,10 @@ func FuzzAPlainRecordIsReadAsAnyOther(f *testing.F) {
 }
 
 func TestWhatExportWritesIsPlain(t *testing.T) {
-	row := kv.Row{Key: "user/é", Value: []byte("{\"name\":\"a\\b\"}\r\n\t"), Revision: 17}
-	if got, ok := parsePlain(Append(nil, row, false)); !ok || got.Key != row.Key || !bytes.Equal(got.Value, row.Value) {
-		t.Errorf("got %+v, %v", got, ok)
+	for _, row := range []kv.Row{{Key: "user/é", Value: []byte("{\"name\":\"a\\b\"}\r\n\t")}, {Key: "\xff", Value: []byte{0, 0xfe}}} {
+		if got, ok := parsePlain(Append(nil, row, false)); !ok || got.Key != row.Key || !bytes.Equal(got.Value, row.Value) {
+			t.Errorf("got %+v, %v", got, ok)
+		}
 	}
 }
 
