@@ -42,49 +42,59 @@ func (n Node) View() NodeView {
 // ViewStanding names a standing, the usual one too.
 func ViewStanding(standing kv.Standing) string { return cmp.Or(string(standing), "member") }
 
-// RangeView is a range as users see it. An open bound is the empty string. In a
+// SpanView is a span as users see it. An open bound is the empty string. In a
 // hashed keyspace each bound is a key in a partition, and an empty one is its start.
-type RangeView struct {
-	ID           kv.RangeID   `json:"id"`
-	Keyspace     string       `json:"keyspace"`
-	Start        *string      `json:"start,omitempty"`
-	StartBase64  []byte       `json:"start_base64,omitempty"`
-	End          *string      `json:"end,omitempty"`
-	EndBase64    []byte       `json:"end_base64,omitempty"`
-	Partition    *int         `json:"partition,omitempty"`
-	EndPartition *int         `json:"end_partition,omitempty"`
-	Epoch        kv.Epoch     `json:"epoch"`
-	State        string       `json:"state"`
-	Leader       kv.NodeID    `json:"leader"`
-	Replicas     []kv.NodeID  `json:"replicas"`
-	Keys         int64        `json:"keys"`
-	Bytes        int64        `json:"bytes"`
-	Reads        float64      `json:"reads_per_second"`
-	Writes       float64      `json:"writes_per_second"`
-	Progress     ProgressView `json:"progress,omitzero"`
-	Spread       bool         `json:"reads_spread,omitempty"`
+type SpanView struct {
+	Keyspace     string  `json:"keyspace"`
+	Start        *string `json:"start,omitempty"`
+	StartBase64  []byte  `json:"start_base64,omitempty"`
+	End          *string `json:"end,omitempty"`
+	EndBase64    []byte  `json:"end_base64,omitempty"`
+	Partition    *int    `json:"partition,omitempty"`
+	EndPartition *int    `json:"end_partition,omitempty"`
 
 	Span kv.Span `json:"-"`
 	// Scheme is set along with Partition.
 	Scheme string `json:"-"`
 }
 
-// View returns the range as users see it.
-func (r Range) View() RangeView {
-	view := RangeView{
-		ID: r.ID, Keyspace: r.Keyspace, Epoch: r.Epoch, State: r.State.String(), Leader: r.Leader, Replicas: r.Voters(),
-		Keys: r.Keys, Bytes: r.Bytes, Reads: r.Load.Reads, Writes: r.Load.Writes, Span: r.Span,
-		Progress: viewProgress(r.Progress), Spread: r.Spread,
-	}
-	view.Start, view.StartBase64 = TextOrBytes(kv.UserKey(r.Span.Start))
-	view.End, view.EndBase64 = TextOrBytes(kv.UserKey(r.Span.End))
-	if id := kv.KeyspaceOf(r.Span.Start); id.Class().Partitioned() {
-		view.Scheme, view.Partition, view.EndPartition = r.Spec.Scheme, new(kv.PartitionOf(r.Span.Start)), new(r.Spec.Partitions())
-		if kv.KeyspaceOf(r.Span.End) == id {
-			*view.EndPartition = kv.PartitionOf(r.Span.End)
+// ViewSpan returns a span of a keyspace as users see it.
+func ViewSpan(keyspace string, spec *kv.KeyspaceSpec, span kv.Span) SpanView {
+	view := SpanView{Keyspace: keyspace, Span: span}
+	view.Start, view.StartBase64 = TextOrBytes(kv.UserKey(span.Start))
+	view.End, view.EndBase64 = TextOrBytes(kv.UserKey(span.End))
+	if id := kv.KeyspaceOf(span.Start); id.Class().Partitioned() {
+		view.Scheme, view.Partition, view.EndPartition = spec.Scheme, new(kv.PartitionOf(span.Start)), new(spec.Partitions())
+		if kv.KeyspaceOf(span.End) == id {
+			*view.EndPartition = kv.PartitionOf(span.End)
 		}
 	}
 	return view
+}
+
+// RangeView is a range as users see it.
+type RangeView struct {
+	ID kv.RangeID `json:"id"`
+	SpanView
+	Epoch    kv.Epoch     `json:"epoch"`
+	State    string       `json:"state"`
+	Leader   kv.NodeID    `json:"leader"`
+	Replicas []kv.NodeID  `json:"replicas"`
+	Keys     int64        `json:"keys"`
+	Bytes    int64        `json:"bytes"`
+	Reads    float64      `json:"reads_per_second"`
+	Writes   float64      `json:"writes_per_second"`
+	Progress ProgressView `json:"progress,omitzero"`
+	Spread   bool         `json:"reads_spread,omitempty"`
+}
+
+// View returns the range as users see it.
+func (r Range) View() RangeView {
+	return RangeView{
+		ID: r.ID, SpanView: ViewSpan(r.Keyspace, r.Spec, r.Span), Epoch: r.Epoch, State: r.State.String(), Leader: r.Leader, Replicas: r.Voters(),
+		Keys: r.Keys, Bytes: r.Bytes, Reads: r.Load.Reads, Writes: r.Load.Writes,
+		Progress: viewProgress(r.Progress), Spread: r.Spread,
+	}
 }
 
 // ProgressView is how far a range's change has come.

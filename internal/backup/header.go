@@ -17,6 +17,8 @@ type Header struct {
 	Cluster  string       `json:"cluster"`
 	Revision kv.Revision  `json:"revision,string"`
 	Settings []kv.Setting `json:"settings"`
+	// Salvaged is set if it is what was left of a lost cluster, and so not of any one revision.
+	Salvaged bool `json:"salvaged,omitempty"`
 	// Keyspaces are in order of name.
 	Keyspaces []Keyspace `json:"keyspaces"`
 }

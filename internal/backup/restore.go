@@ -67,6 +67,9 @@ func Restore(ctx context.Context, a admin.Admin, path string, options RestoreOpt
 		err = r.admit(ctx)
 	}
 	if err == nil {
+		err = r.succeed(ctx, catalog.Cluster)
+	}
+	if err == nil {
 		err = r.markExisting(ctx)
 	}
 	if err != nil {
@@ -227,7 +230,11 @@ func (r *restorer) lay(ctx context.Context, t *target) error {
 func (r *restorer) index(ctx context.Context, t *target) error {
 	for _, spec := range t.indexes() {
 		step := fmt.Sprintf("building the index %s of %s", spec.Name, t.name)
-		if _, err := r.admin.CreateIndex(ctx, spec, func(index kv.Index) { r.Progress(step, index.Rows) }); err != nil {
+		_, err := r.admin.CreateIndex(ctx, spec, func(index kv.Index) { r.Progress(step, index.Rows) })
+		if r.header.Salvaged && kv.CodeOf(err) == kv.Duplicate {
+			// Its ranges were of different ages. The keys matter more.
+			r.note("the index %s of %s is left out: %v", spec.Name, t.name, err)
+		} else if err != nil {
 			return err
 		}
 	}

@@ -2,7 +2,6 @@ package backup
 
 import (
 	"cmp"
-	"context"
 	"reflect"
 	"slices"
 
@@ -58,14 +57,13 @@ func shapeOf(catalog *kv.Catalog) map[kv.KeyspaceID]*Keyspace {
 }
 
 // describe returns the header of a backup, but for its place in a directory.
-func (t *taker) describe(ctx context.Context, catalog *kv.Catalog, at kv.Revision) (Header, error) {
+func describe(catalog *kv.Catalog, at kv.Revision, routes []kv.Route) Header {
 	header, shape := Header{Cluster: catalog.Cluster, Revision: at}, shapeOf(catalog)
 	for _, setting := range catalog.Settings.List() {
 		if slices.Contains(portableSettings, setting.Name) {
 			header.Settings = append(header.Settings, kv.Setting{Name: setting.Name, Value: setting.Value})
 		}
 	}
-	routes, err := t.admin.Directory(ctx)
 	for _, route := range routes {
 		if keyspace, key := shape[kv.KeyspaceOf(route.Span.Start)], kv.UserKey(route.Span.Start); keyspace != nil && route.Manual && key != "" {
 			keyspace.Boundaries = append(keyspace.Boundaries, kv.Key(key))
@@ -75,5 +73,5 @@ func (t *taker) describe(ctx context.Context, catalog *kv.Catalog, at kv.Revisio
 		header.Keyspaces = append(header.Keyspaces, *keyspace)
 	}
 	slices.SortFunc(header.Keyspaces, func(a, b Keyspace) int { return cmp.Compare(a.Name, b.Name) })
-	return header, err
+	return header
 }

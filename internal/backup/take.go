@@ -80,10 +80,11 @@ func (t *taker) take(ctx context.Context, catalog *kv.Catalog, at kv.Revision) (
 		return summary, err
 	}
 	defer base.close()
-	header, err := t.describe(ctx, catalog, at)
+	routes, err := t.admin.Directory(ctx)
 	if err != nil {
 		return summary, err
 	}
+	header := describe(catalog, at, routes)
 	if header.Number, header.ID = t.dir.newest()+1, rand.Text(); len(base) > 0 {
 		header.Base = base.header().ID
 	}
@@ -96,20 +97,28 @@ func (t *taker) take(ctx context.Context, catalog *kv.Catalog, at kv.Revision) (
 
 // openBase returns the chain that the backup is to rest on, which is empty if it is to be full.
 func (t *taker) openBase(cluster string) (chain, error) {
-	// The newest that can be read says whose directory this is.
-	for _, n := range slices.Backward(t.dir.backups) {
-		if f, err := t.dir.open(n); err == nil {
-			if f.close(); f.summary.Cluster != cluster {
-				return nil, kv.Errorf(kv.Invalid, "%s holds backups of the cluster %.80q, and this is %q: use another directory",
-					t.dir.path, f.summary.Cluster, cluster)
-			}
-			break
-		}
+	if err := t.dir.checkCluster(cluster); err != nil {
+		return nil, err
 	}
 	if t.Full || len(t.dir.chainOf(t.dir.newest())) >= maxChain {
 		return nil, nil
 	}
 	return t.dir.openChain(t.dir.newest())
+}
+
+// checkCluster refuses a directory of another cluster's backups.
+func (d *directory) checkCluster(cluster string) error {
+	// The newest that can be read says whose directory this is.
+	for _, n := range slices.Backward(d.backups) {
+		if f, err := d.open(n); err == nil {
+			if f.close(); f.summary.Cluster != cluster {
+				return kv.Errorf(kv.Invalid, "%s holds backups of the cluster %.80q, and this is %q: use another directory",
+					d.path, f.summary.Cluster, cluster)
+			}
+			break
+		}
+	}
+	return nil
 }
 
 func (t *taker) write(ctx context.Context, to io.Writer, header Header, catalog *kv.Catalog, base chain) (Summary, error) {

@@ -51,9 +51,8 @@ func clientCommand(cmd *cobra.Command, body func(ctx context.Context, in *invoca
 	flags.DurationVar(&in.timeout, "timeout", session.DefaultTimeout, "how long each request may take")
 	flags.StringVar(&in.credentials.CAFile, "ca", "", "speak TLS, and trust the nodes that the CA in this `file` signed")
 	flags.StringVar(&in.credentials.TokenFile, "token-file", "", "the `file` that holds your token")
-	flags.BoolVar(&in.json, "json", false, "print one JSON object a line")
 
-	cmd.RunE = func(cmd *cobra.Command, args []string) (err error) {
+	return in.attach(cmd, func(ctx context.Context, in *invocation, args []string) (err error) {
 		if in.timeout <= 0 {
 			return kv.Errorf(kv.Invalid, "--timeout is %v: it must be above zero", in.timeout)
 		}
@@ -66,9 +65,22 @@ func clientCommand(cmd *cobra.Command, body func(ctx context.Context, in *invoca
 		}
 		defer in.session.Close()
 		in.admin = admin.Admin{Session: in.session}
+		return body(ctx, in, args)
+	})
+}
+
+// localCommand is clientCommand, for one that needs no cluster.
+func localCommand(cmd *cobra.Command, body func(ctx context.Context, in *invocation, args []string) error) *cobra.Command {
+	return new(invocation).attach(cmd, body)
+}
+
+// attach gives cmd --json, and a body that has the streams.
+func (in *invocation) attach(cmd *cobra.Command, body func(ctx context.Context, in *invocation, args []string) error) *cobra.Command {
+	cmd.Flags().BoolVar(&in.json, "json", false, "print one JSON object a line")
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		in.stdin, in.stderr = cmd.InOrStdin(), cmd.ErrOrStderr()
 		in.out, in.outIsTerminal = bufio.NewWriterSize(cmd.OutOrStdout(), outputBufferBytes), isTerminal(cmd.OutOrStdout())
-		err = body(cmd.Context(), &in, args)
+		err := body(cmd.Context(), in, args)
 		return cmp.Or(err, in.out.Flush())
 	}
 	return cmd

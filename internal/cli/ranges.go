@@ -16,12 +16,7 @@ import (
 const rangeHeader = "ID\tKEYSPACE\tSTART\tEND\tEPOCH\tSTATE\tLEADER\tREPLICAS\tKEYS\tSIZE\tREADS/S\tWRITES/S\tNOTE"
 
 func rangeRow(v admin.RangeView) string {
-	start, end := formatBound(v.Span.Start, "(min)"), formatBound(v.Span.End, "(max)")
-	if v.Partition != nil {
-		if start = formatHashedBound(v.Scheme, v.Span.Start); kv.KeyspaceOf(v.Span.End) == kv.KeyspaceOf(v.Span.Start) {
-			end = formatHashedBound(v.Scheme, v.Span.End)
-		}
-	}
+	start, end := formatBounds(v.SpanView)
 	return fmt.Sprintf("%d\t%s\t%s\t%s\t%d\t%s\t%s\t%s\t%d\t%s\t%.0f\t%.0f\t%s",
 		v.ID, v.Keyspace, start, end, v.Epoch, v.State,
 		formatLeader(v.Leader), formatNodes(v.Replicas), v.Keys, formatSize(v.Bytes), v.Reads, v.Writes, rangeNote(v))
@@ -58,6 +53,16 @@ func rangesCommand() *cobra.Command {
 		}
 		return printList(in, views, rangeHeader, rangeRow)
 	})
+}
+
+func formatBounds(v admin.SpanView) (start, end string) {
+	start, end = formatBound(v.Span.Start, "(min)"), formatBound(v.Span.End, "(max)")
+	if v.Partition != nil {
+		if start = formatHashedBound(v.Scheme, v.Span.Start); kv.KeyspaceOf(v.Span.End) == kv.KeyspaceOf(v.Span.Start) {
+			end = formatHashedBound(v.Scheme, v.Span.End)
+		}
+	}
+	return start, end
 }
 
 func formatBound(storedKey, open string) string {

@@ -87,7 +87,7 @@ func newRoot() *cobra.Command {
 	addGroup(root, "Administer:", splitCommand(), mergeCommand(), moveCommand(), leadCommand(), cancelCommand(),
 		decommissionCommand(), placeCommand(), configCommand(),
 		keyspaceCommand(), indexCommand(), stripeCommand(), tokenCommand())
-	addGroup(root, "Back up:", backupCommand(), restoreCommand())
+	addGroup(root, "Back up:", backupCommand(), restoreCommand(), recoverCommand())
 	addGroup(root, "Tools:",
 		benchCommand(),
 		versionCommand(),

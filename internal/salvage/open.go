@@ -8,6 +8,7 @@ import (
 	"os"
 	"path/filepath"
 	"strconv"
+	"strings"
 
 	"github.com/rangekv/rangekv/rangestore"
 )
@@ -34,7 +35,9 @@ func useCopies(ctx context.Context, paths []string, scratch string, failed chan<
 		store, openErr := rangestore.OpenCopy(path, filepath.Join(scratch, strconv.Itoa(i)), rangestore.Options{
 			CacheBytes: cacheBytes, Logger: slog.New(slog.DiscardHandler),
 			Fatal: func(err error) {
-				failed <- fmt.Errorf("%s cannot be read, or %s written: %w. Leave out a directory that is damaged", path, scratch, errors.Unwrap(err))
+				// The store's own advice is for a running node, and the engine adds a stack trace.
+				cause, _, _ := strings.Cut(errors.Unwrap(err).Error(), "\n")
+				failed <- fmt.Errorf("%s is damaged, or %s is full: %s. Leave out a directory that is damaged", path, filepath.Dir(scratch), cause)
 				select {}
 			},
 		})
