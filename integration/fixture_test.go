@@ -42,7 +42,13 @@ func startNodes(t *testing.T, nodes int) *fixture {
 
 func startNodesFor(t *testing.T, nodes int, limit time.Duration) *fixture {
 	t.Helper()
-	config := cluster.Config{Binary: binary(t), Dir: t.TempDir(), Nodes: nodes}
+	return startConfigured(t, cluster.Config{Nodes: nodes}, limit)
+}
+
+// startConfigured takes a config that lacks its Binary and Dir.
+func startConfigured(t *testing.T, config cluster.Config, limit time.Duration) *fixture {
+	t.Helper()
+	config.Binary, config.Dir = binary(t), t.TempDir()
 	ctx, cancel := context.WithTimeout(t.Context(), limit)
 	t.Cleanup(cancel)
 	c, err := cluster.Start(ctx, config)
@@ -77,7 +83,7 @@ func (f *fixture) found(initFlags ...string) {
 	f.t.Helper()
 	must(f.t, f.Init(f.ctx, initFlags...))
 	f.client = f.dial(f.Addrs())
-	s, err := session.New(f.Addrs(), session.Options{})
+	s, err := session.New(f.Addrs(), session.Options{Credentials: session.Credentials{CAFile: f.Credentials.CAFile, TokenFile: f.Credentials.TokenFile}})
 	must(f.t, err)
 	f.t.Cleanup(s.Close)
 	_, err = s.Connect(f.ctx)
@@ -87,7 +93,7 @@ func (f *fixture) found(initFlags ...string) {
 
 func (f *fixture) dial(addrs []string, options ...client.DialOption) *client.Client {
 	f.t.Helper()
-	c, err := client.Dial(f.ctx, addrs, options...)
+	c, err := client.Dial(f.ctx, addrs, append([]client.DialOption{client.CA(f.Credentials.CAFile), client.TokenFile(f.Credentials.TokenFile)}, options...)...)
 	must(f.t, err)
 	f.t.Cleanup(func() { _ = c.Close() })
 	return c

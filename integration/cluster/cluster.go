@@ -24,6 +24,8 @@ type Config struct {
 	Nodes int
 	// Flags are added to every node's command line.
 	Flags []string
+	// Secure gives the nodes certificates, from a CA in Dir. Run and Fetch then use its admin token.
+	Secure bool
 	// NodeFlags, if set, returns more flags for the node that will listen at addr.
 	NodeFlags func(addr string) ([]string, error)
 }
@@ -31,8 +33,10 @@ type Config struct {
 // Cluster is a set of nodes. Waiting is bounded only by the contexts given.
 type Cluster struct {
 	// Nodes are in the order they were started, which need not be that of their IDs.
-	Nodes  []*Node
-	config Config
+	Nodes []*Node
+	// Credentials are the first admin's, or zero unless the cluster is Secure.
+	Credentials Credentials
+	config      Config
 }
 
 // Start runs the nodes, and returns once they are up and waiting for Init.
@@ -45,6 +49,11 @@ func Start(ctx context.Context, config Config) (*Cluster, error) {
 		return nil, err
 	}
 	c := &Cluster{config: config}
+	if config.Secure {
+		if err := c.makeCA(ctx); err != nil {
+			return nil, err
+		}
+	}
 	if err := c.grow(ctx, config.Nodes, nil); err != nil {
 		c.Stop()
 		return nil, err
@@ -72,6 +81,11 @@ func (c *Cluster) grow(ctx context.Context, count int, flags []string) error {
 		nodes[i] = &Node{
 			Addr: addr, HTTPAddr: httpAddr, Dir: filepath.Join(c.config.Dir, fmt.Sprint("node", len(join))),
 			Flags: slices.Concat(c.config.Flags, own, flags), binary: c.config.Binary,
+		}
+		if c.config.Secure {
+			if err := c.certify(ctx, nodes[i]); err != nil {
+				return err
+			}
 		}
 	}
 	for _, node := range nodes {
@@ -147,6 +161,7 @@ func (c *Cluster) RunTo(ctx context.Context, stdin io.Reader, stdout io.Writer, 
 	var stderr bytes.Buffer
 	cmd := exec.CommandContext(ctx, c.config.Binary, args...)
 	cmd.Env = append(os.Environ(), "RANGEKV_ADDR="+strings.Join(c.Addrs(), ","))
+	cmd.Env = append(cmd.Env, "RANGEKV_CA="+c.Credentials.CAFile, "RANGEKV_TOKEN_FILE="+c.Credentials.TokenFile)
 	cmd.Stdin, cmd.Stdout, cmd.Stderr = stdin, stdout, &stderr
 	cmd.SysProcAttr = &syscall.SysProcAttr{}
 	dieWithParent(cmd.SysProcAttr)

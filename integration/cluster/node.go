@@ -18,15 +18,21 @@ type Node struct {
 	*Process
 	Addr, HTTPAddr string
 	Dir            string
+	// Certs is its --certs, if the cluster is Secure.
+	Certs string
 	// Flags are added to the command line at each start.
 	Flags []string
 
 	binary string
 	join   []string
+	admin  Credentials
 }
 
 func (n *Node) start(ctx context.Context) error {
 	args := []string{"start", "--dir", n.Dir, "--listen", n.Addr, "--http", n.HTTPAddr, "--join", strings.Join(n.join, ",")}
+	if n.Certs != "" {
+		args = append(args, "--certs", n.Certs)
+	}
 	process, err := StartProcess(n.Dir+".log", n.binary, slices.Concat(args, n.Flags)...)
 	if err != nil {
 		return err
@@ -52,9 +58,6 @@ func (n *Node) awaitOK(ctx context.Context, path string) error {
 	})
 }
 
-// httpClient keeps no connections, which a restart would break.
-var httpClient = http.Client{Transport: &http.Transport{DisableKeepAlives: true}}
-
 // Fetch returns the body at a path of the node's HTTP port. Any status but 200
 // is an error.
 func (n *Node) Fetch(ctx context.Context, path string) ([]byte, error) {
@@ -62,7 +65,13 @@ func (n *Node) Fetch(ctx context.Context, path string) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	response, err := httpClient.Do(request)
+	transport := &http.Transport{DisableKeepAlives: true} // a restart would break them
+	if n.Certs != "" {
+		if transport.TLSClientConfig, err = n.admin.authorise(request); err != nil {
+			return nil, err
+		}
+	}
+	response, err := transport.RoundTrip(request)
 	if err != nil {
 		return nil, err
 	}

@@ -61,7 +61,9 @@ func (e *errand) texts() []*string {
 	return []*string{&e.keyspace, &e.index, &e.start, &e.end, &e.key, &e.scan.Prefix, &e.scan.Delimiter}
 }
 
-func (e *errand) flags() []*bool { return []*bool{&e.scan.Reverse, &e.scan.KeysOnly, &e.scan.Stamped} }
+func (e *errand) flags() []*bool {
+	return []*bool{&e.scan.Reverse, &e.scan.KeysOnly, &e.scan.Stamped, &e.scan.Expiries}
+}
 
 // maxTerms is more than any query has.
 const maxTerms = 16

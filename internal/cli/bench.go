@@ -82,7 +82,7 @@ func (in *invocation) runBench(ctx context.Context, config bench.Config, skipLoa
 		return benchView{}, err
 	}
 	// The public client is what programs use, so it is what is measured.
-	c, err := client.Dial(ctx, in.addrs, client.Timeout(in.timeout), client.CA(in.credentials.CAFile), client.TokenFile(in.credentials.TokenFile))
+	c, err := client.Dial(ctx, in.addrs, client.Timeout(in.timeout), client.TLS(in.session.Credentials().TLS), client.Token(in.session.Credentials().Token))
 	if err != nil {
 		return benchView{}, err
 	}

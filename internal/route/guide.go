@@ -67,6 +67,9 @@ func (r *Router) prepare(now time.Duration, c *Call) *kv.Route {
 		route == nil && c.Request.Op.Target() == kv.ToSystem:
 		r.park(now, c, g.topology)
 		r.askTopology(now)
+	case route == nil && !r.Catalog().Grant.Shows(kv.UserKey(c.Request.Key)):
+		// The directory would refuse each such call in its turn, and keep the others waiting.
+		r.finish(c, kv.Failure(r.Catalog().Grant.CheckKey(c.Request.Op.Right(), kv.UserKey(c.Request.Key))))
 	case route == nil:
 		r.park(now, c, g.lookup)
 		r.askDirectory(now, c)

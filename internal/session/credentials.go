@@ -36,5 +36,10 @@ func (c *Credentials) secure(dial rpc.Dialer) (_ rpc.Dialer, err error) {
 	return dial, nil
 }
 
+// Credentials returns the session's, with what their files held in place of those.
+func (s *Session) Credentials() Credentials {
+	return Credentials{TLS: s.options.TLS, Token: s.options.Token}
+}
+
 // Dialer returns what the session connects with, for a caller that must reach a node of no cluster.
 func (s *Session) Dialer() rpc.Dialer { return s.options.Dial }

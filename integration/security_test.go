@@ -1,0 +1,60 @@
+package integration
+
+import (
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/rangekv/rangekv/integration/cluster"
+)
+
+func TestAnOperatorSecuresAClusterWithTheCommands(t *testing.T) {
+	f, dir := startConfigured(t, cluster.Config{Nodes: 3, Secure: true}, patience), t.TempDir()
+	f.wantFailure(3, "a token is needed", "init", "--token-file", "")
+	f.wantFailure(3, "it takes only TLS", "init", "--token-file", "", "--ca", "")
+	f.found()
+	want := func(text string, args ...string) {
+		t.Helper()
+		if got := f.run(args...); !strings.Contains(got, text) {
+			t.Fatalf("%q printed %q, want %q", args, got, text)
+		}
+	}
+	app := filepath.Join(dir, "app.token")
+	want(`may write the keys of default that begin with "app/"`, "token", "create", "app", "--role", "write", "--prefix", "app/", "--out", app)
+	f.wantFailure(2, "a token named app exists", "token", "create", "app", "--role", "read")
+	f.put("other", "x")
+	f.run("put", "app/a", "1", "--ttl", "1h", "--token-file", app)
+	want(`"expires"`, "export", "--prefix", "app/", "--token-file", app)
+	f.wantFailure(3, `may not read "other"`, "get", "other", "--token-file", app)
+	for _, command := range []string{"scan", "watch", "export", "status", "hot", "events", "ranges", "token list"} {
+		f.wantFailure(3, "permission denied", append(strings.Fields(command), "--token-file", app)...)
+	}
+
+	owner := filepath.Join(dir, "owner.token")
+	secret := f.run("token", "create", "owner", "--role", "admin", "--keyspace", "bench")
+	must(t, os.WriteFile(owner, []byte(secret), 0o600))
+	want("workload e", "bench", "e", "--keys", "100", "--duration", "50ms", "--warmup", "0", "--token-file", owner)
+	f.run("index", "create", "by-name", "--field", "name", "--keyspace", "bench", "--token-file", owner)
+	f.wantFailure(3, "permission denied", "keyspace", "create", "another", "--token-file", owner)
+
+	// The first admin revokes its own token, and the CA's holder gets back in, on nodes that have restarted.
+	want("ca:admin", "token", "list")
+	f.wantFailure(2, "no token is named", "token", "revoke", "admin")
+	f.run("token", "revoke", "app")
+	f.run("token", "revoke", "ca:admin")
+	f.restart(f.Nodes...)
+	f.wantFailure(3, "wrong, or has been revoked", "status")
+	f.wantFailure(3, "wrong, or has been revoked", "get", "app/a", "--token-file", app)
+	caDir := filepath.Dir(f.Credentials.CAFile)
+	f.run("certs", "admin", caDir, "rescue")
+	f.Credentials.TokenFile = filepath.Join(caDir, "rescue.token")
+	want(`{"name":"owner","role":"admin","keyspace":"bench","created":"`, "token", "list", "--json")
+	want("1", "get", "app/a")
+
+	for _, node := range f.Nodes {
+		if log := f.log(node); strings.Contains(log, "rkv_") || strings.Contains(log, "rkvca_") || strings.Contains(log, "PRIVATE") {
+			t.Errorf("a secret is in the log:\n%s", log)
+		}
+	}
+}

@@ -1,0 +1,83 @@
+package node_test
+
+import (
+	"errors"
+	"io"
+	"iter"
+	"strings"
+	"testing"
+
+	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/status"
+
+	"github.com/rangekv/rangekv/client"
+	"github.com/rangekv/rangekv/internal/auth"
+	"github.com/rangekv/rangekv/kv"
+	"github.com/rangekv/rangekv/rpc/rangekvv1"
+)
+
+func TestRevokingATokenEndsItsWatches(t *testing.T) {
+	s := startSecured(t, 3)
+	bystander := s.client(s.token("bystander", kv.Grant{Right: kv.Write}))
+	for name, token := range map[string]string{"reader": s.token("reader", kv.Grant{Right: kv.Read}), "ca:second": s.signedAdmin("second")} {
+		c := s.client(token)
+		next, stop := iter.Pull2(c.Watch(s.ctx, client.Span{}, client.Progress()))
+		defer stop()
+		_, err, _ := next()
+		must(t, err)
+		stream, err := rangekvv1.NewKVClient(s.grpc(s.clientTLS())).Watch(bearing(s.ctx, token), &rangekvv1.WatchRequest{})
+		must(t, err)
+		_, err = stream.Recv()
+		must(t, err)
+		response, err := s.web().RoundTrip(s.request("GET /v1/watch/default", "", token))
+		must(t, err)
+
+		unaware, err := s.admin.RevokeToken(s.ctx, name)
+		if must(t, err); unaware != nil {
+			t.Fatalf("nodes %v have not heard", unaware)
+		}
+		_, err = bystander.Put(s.ctx, "later", nil)
+		must(t, err)
+
+		for event := (client.Event{Progress: true}); err == nil && event.Progress; {
+			event, err, _ = next()
+		}
+		if !errors.Is(err, client.ErrUnauthenticated) {
+			t.Errorf("%s: the Go client's watch gave %v", name, err)
+		}
+		_, err = c.Get(s.ctx, "later")
+		wantCode(t, "a get", err, kv.Unauthenticated, "revoked")
+		batch, err := stream.Recv()
+		for err == nil && len(batch.GetEvents()) == 0 {
+			batch, err = stream.Recv()
+		}
+		if status.Code(err) != codes.Unauthenticated {
+			t.Errorf("%s: the gRPC watch gave %v, %v", name, batch, err)
+		}
+		body, err := io.ReadAll(response.Body)
+		if response.Body.Close(); err == nil || !strings.HasPrefix(string(body), `{"error":{"code":"unauthenticated"`) {
+			t.Errorf("%s: the HTTP watch gave %q, %v", name, body, err)
+		}
+	}
+}
+
+func TestANodeStoresOnlyATokensHashAndKeepsItOverARestart(t *testing.T) {
+	s := startSecured(t, 1)
+	secret := s.token("app", kv.Grant{Right: kv.Read})
+	must(t, s.client(secret).Close())
+	must(t, s.nodes[0].Stop())
+	hashed := false
+	for path, content := range contents(t, s.configs[0].Dir) {
+		if hashed = hashed || strings.Contains(content, auth.Hash(secret)); strings.Contains(content, secret[4:]) || strings.Contains(content, s.root[12:]) {
+			t.Errorf("%s has a secret", path)
+		}
+	}
+	if !hashed {
+		t.Error("no file has the hash, so this would not have found the secret")
+	}
+	s.addrs = []string{start(t, s.configs[0]).Addr()}
+	s.admin.Session = s.session(s.root)
+	s.token("later", kv.Grant{Right: kv.Read}) // which makes a catalog from the system range's records
+	_, err := s.client(secret).Get(s.ctx, "absent")
+	wantCode(t, "a get", err, kv.NotFound, "")
+}
