@@ -26,8 +26,14 @@ func TestAnOperatorSecuresAClusterWithTheCommands(t *testing.T) {
 	f.put("other", "x")
 	f.run("put", "app/a", "1", "--ttl", "1h", "--token-file", app)
 	want(`"expires"`, "export", "--prefix", "app/", "--token-file", app)
+	want("default", "keyspace", "list", "--token-file", app)
+	_, err := f.Run(f.ctx, strings.NewReader(`{"key":"app/b","value":"2"}`), "import", "-", "--token-file", app)
+	must(t, err)
+	if output, _ := f.Run(f.ctx, strings.NewReader(`{"key":"b","value":"2"}`), "import", "-", "--token-file", app); !strings.Contains(output.Stderr, `may not write "b"`) {
+		t.Errorf("an import outside the grant gave %+v", output)
+	}
 	f.wantFailure(3, `may not read "other"`, "get", "other", "--token-file", app)
-	for _, command := range []string{"scan", "watch", "export", "status", "hot", "events", "ranges", "token list"} {
+	for _, command := range []string{"scan", "watch", "export", "status", "hot", "events", "ranges", "config", "token list"} {
 		f.wantFailure(3, "permission denied", append(strings.Fields(command), "--token-file", app)...)
 	}
 

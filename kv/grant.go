@@ -62,6 +62,11 @@ func (g *Grant) Refuse(what string, args ...any) error {
 	return Errorf(Forbidden, "permission denied: the token may not %s: it may %v", fmt.Sprintf(what, args...), g)
 }
 
+// Lacks returns the error of something that takes a right over the whole cluster.
+func (g *Grant) Lacks(right Right) error {
+	return g.Refuse("do what takes the role %s over the whole cluster", right)
+}
+
 // Reaches reports whether the grant has any of a keyspace.
 func (g *Grant) Reaches(keyspace string) bool {
 	return g == nil || g.Keyspace == "" || g.Keyspace == keyspace

@@ -107,18 +107,18 @@ func (a Admin) DropKeyspace(ctx context.Context, name string) error {
 
 // FreshKeyspace returns a keyspace as it is now.
 func (a Admin) FreshKeyspace(ctx context.Context, name string) (*kv.Keyspace, error) {
-	overview, err := a.Session.Overview(ctx)
+	catalog, err := a.Session.Catalog(ctx)
 	if err != nil {
 		return nil, err
 	}
-	return overview.Catalog.KeyspaceNamed(name)
+	return catalog.KeyspaceNamed(name)
 }
 
 // awaitCatalog returns once a change that the cluster has begun is done.
 func (a Admin) awaitCatalog(ctx context.Context, done func(*kv.Catalog) bool) error {
 	for {
-		overview, err := a.Session.Overview(ctx)
-		if err == nil && done(&overview.Catalog) {
+		catalog, err := a.Session.Catalog(ctx)
+		if err == nil && done(catalog) {
 			return nil
 		}
 		if err = cmp.Or(err, pause(ctx)); err != nil {

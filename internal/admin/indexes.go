@@ -42,12 +42,12 @@ func indexOf(catalog *kv.Catalog, spec kv.IndexSpec) (*kv.Index, error) {
 
 // DropIndex removes the index with a spec's names, and returns once it is gone.
 func (a Admin) DropIndex(ctx context.Context, spec kv.IndexSpec) error {
-	overview, err := a.Session.Overview(ctx)
+	catalog, err := a.Session.Catalog(ctx)
 	if err != nil {
 		return err
 	}
 	// The cluster cannot tell a mistyped name from a retry.
-	doomed, err := indexOf(&overview.Catalog, spec)
+	doomed, err := indexOf(catalog, spec)
 	if err == nil {
 		_, err = a.Session.Do(ctx, kv.Request{Op: kv.OpDropIndex, Value: kv.JSON(spec)})
 	}

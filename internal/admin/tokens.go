@@ -15,9 +15,6 @@ const hearWithin = 2 * time.Second
 // Tokens returns the cluster's tokens, in order of their names.
 func (a Admin) Tokens(ctx context.Context) ([]kv.Token, error) {
 	overview, err := a.Session.Overview(ctx)
-	if grant := overview.Catalog.Grant; grant != nil {
-		return nil, grant.Refuse("administer tokens")
-	}
 	return overview.Catalog.Tokens, err
 }
 

@@ -53,7 +53,7 @@ func (p *Pass) CheckWhole(right kv.Right) error {
 	if p.Right.Includes(right) && p.Keyspace == "" {
 		return nil
 	}
-	return p.Refuse("do what takes the role %s over the whole cluster", right)
+	return p.Lacks(right)
 }
 
 // own maps an ID that the caller chose to one that no other token can name, so that
@@ -74,6 +74,8 @@ func vetPoint(grant *kv.Grant, r *kv.Request, catalog *kv.Catalog) error {
 	id, userKey := kv.KeyspaceOf(r.Key), kv.UserKey(r.Key)
 	keyspace := ownerOf(id, catalog)
 	switch err := grant.CheckKey(r.Op.Right(), userKey); {
+	case id == kv.SystemKeyspace:
+		return grant.Lacks(kv.Administer)
 	case err != nil:
 		return err
 	case keyspace == nil && r.Op == kv.OpLookup:

@@ -75,7 +75,8 @@ func (e *environment) explain(refusal error) error {
 	explained := refusal
 	for _, flag := range e.taken {
 		variable := variableOf(flag.Name)
-		if mentioned(flag.Name) || slices.ContainsFunc(splitAddrs(os.Getenv(variable)), mentioned) {
+		named := mentioned("--"+flag.Name) || len(flag.Name) > len("ca") && mentioned(flag.Name) // many words have those two letters
+		if named || slices.ContainsFunc(splitAddrs(os.Getenv(variable)), mentioned) {
 			explained = fmt.Errorf("%w\n--%s came from the variable %s", explained, flag.Name, variable)
 		}
 	}

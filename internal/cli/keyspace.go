@@ -94,12 +94,12 @@ func keyspaceDropCommand() *cobra.Command {
 func keyspaceListCommand() *cobra.Command {
 	cmd := &cobra.Command{Use: "list", Short: "List the keyspaces", Args: argCount(0, 0)}
 	return clientCommand(cmd, func(ctx context.Context, in *invocation, _ []string) error {
-		overview, err := in.session.Overview(ctx)
+		catalog, err := in.session.Catalog(ctx)
 		if err != nil {
 			return err
 		}
 		var specs []kv.KeyspaceSpec
-		for _, keyspace := range overview.Catalog.Keyspaces {
+		for _, keyspace := range catalog.Keyspaces {
 			if !keyspace.Hidden() {
 				specs = append(specs, keyspace.KeyspaceSpec)
 			}

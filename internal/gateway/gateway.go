@@ -70,10 +70,7 @@ func (c cluster) watch(ctx context.Context, keys selection, after kv.Revision) i
 			if err != nil && c.draining.Err() != nil {
 				err = kv.Errorf(kv.Unavailable, "this node is stopping: resume the watch on another")
 			}
-			if err != nil {
-				err = cmp.Or(revocation(ctx), err)
-			}
-			if !yield(batch, err) {
+			if err = cmp.Or(revocation(ctx), err); !yield(batch, err) || err != nil {
 				return
 			}
 		}

@@ -64,7 +64,14 @@ type clientStream struct {
 	errands  errands
 }
 
-func (c *clientStream) Reply(reply kv.Reply) { c.outbox.Send(reply.Append) }
+func (c *clientStream) Reply(reply kv.Reply) {
+	if !c.revoked() {
+		c.outbox.Send(reply.Append)
+	}
+}
+
+// revoked reports whether the stream's token has been, and so the stream is about to close.
+func (c *clientStream) revoked() bool { return c.pass != nil && c.pass.Valid().Err() != nil }
 
 func (c *clientStream) Backlogged() bool { return c.outbox.Full() }
 

@@ -40,8 +40,7 @@ func (s *narrowed) Reply(reply kv.Reply) {
 
 // screen takes a call that comes with a token, and reports whether it is to be served as any other.
 func (n *Node) screen(ctx context.Context, c *clientStream, call *kv.Call) bool {
-	if c.pass.Valid().Err() != nil { // the stream is about to close
-		call.Fail(kv.Errorf(kv.Unavailable, "the token has been revoked"))
+	if c.revoked() {
 		return false
 	}
 	if err := c.pass.Vet(&call.Request, n.catalog()); err != nil {

@@ -26,9 +26,18 @@ func (s *Session) Connect(ctx context.Context) (*kv.Catalog, error) {
 	return &catalog, nil
 }
 
-// Overview returns the current catalog and the health of its nodes.
+// Catalog returns as much of the current catalog as the session's token may see.
+func (s *Session) Catalog(ctx context.Context) (*kv.Catalog, error) {
+	catalog, err := s.In(ctx).Refresh()
+	return catalog, WithCause(ctx, err)
+}
+
+// Overview returns the whole of the current catalog, and the health of its nodes.
 func (s *Session) Overview(ctx context.Context) (kv.Overview, error) {
 	overview, err := Ask[kv.Overview](ctx, s, kv.Request{Op: kv.OpOverview})
+	if grant := overview.Catalog.Grant; grant != nil {
+		return kv.Overview{}, grant.Lacks(kv.Administer)
+	}
 	if err == nil {
 		s.In(ctx).Learn(new(overview.Catalog))
 	}
