@@ -29,7 +29,7 @@ func TestAnOperatorSecuresAClusterWithTheCommands(t *testing.T) {
 	want("default", "keyspace", "list", "--token-file", app)
 	_, err := f.Run(f.ctx, strings.NewReader(`{"key":"app/b","value":"2"}`), "import", "-", "--token-file", app)
 	must(t, err)
-	if output, _ := f.Run(f.ctx, strings.NewReader(`{"key":"b","value":"2"}`), "import", "-", "--token-file", app); !strings.Contains(output.Stderr, `may not write "b"`) {
+	if output, _ := f.Run(f.ctx, strings.NewReader(`{"key":"b","value":"2"}`), "import", "-", "--token-file", app); !strings.Contains(output.Stderr, `"b": it may write the keys`) {
 		t.Errorf("an import outside the grant gave %+v", output)
 	}
 	f.wantFailure(3, `may not read "other"`, "get", "other", "--token-file", app)

@@ -47,6 +47,8 @@ func TestRevokingATokenEndsItsWatches(t *testing.T) {
 		}
 		_, err = c.Get(s.ctx, "later")
 		wantCode(t, "a get", err, kv.Unauthenticated, "revoked")
+		_, err = s.session(token).Do(s.ctx, kv.Request{Op: kv.OpPut, Key: kv.Default.Key("later")})
+		wantCode(t, "a new session's put", err, kv.Unauthenticated, "revoked")
 		batch, err := stream.Recv()
 		for err == nil && len(batch.GetEvents()) == 0 {
 			batch, err = stream.Recv()

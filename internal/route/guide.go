@@ -65,14 +65,16 @@ func (r *Router) prepare(now time.Duration, c *Call) *kv.Route {
 	switch {
 	case r.Catalog() == nil, needsKnown && (g.known == 0 || now-g.knownAt > knownFor),
 		route == nil && c.Request.Op.Target() == kv.ToSystem:
-		r.park(now, c, g.topology)
-		r.askTopology(now)
+		if r.park(now, c, g.topology) {
+			r.askTopology(now)
+		}
 	case route == nil && !r.Catalog().Grant.Shows(kv.UserKey(c.Request.Key)):
 		// The directory would refuse each such call in its turn, and keep the others waiting.
 		r.finish(c, kv.Failure(r.Catalog().Grant.CheckKey(c.Request.Op.Right(), kv.UserKey(c.Request.Key))))
 	case route == nil:
-		r.park(now, c, g.lookup)
-		r.askDirectory(now, c)
+		if r.park(now, c, g.lookup) {
+			r.askDirectory(now, c)
+		}
 	default:
 		if needsKnown {
 			c.Request.Origin.Known = g.known
@@ -85,12 +87,17 @@ func (r *Router) prepare(now time.Duration, c *Call) *kv.Route {
 	return nil
 }
 
-func (r *Router) park(now time.Duration, c, question *Call) {
+// park makes a call wait for a question's answer, and reports whether it did. It ends one that is denied.
+func (r *Router) park(now time.Duration, c, question *Call) bool {
+	if r.deny(now, c) {
+		return false
+	}
 	c.parked, r.guide.parked = true, true
 	r.schedule(c, now+tickEvery)
 	if question != nil && question.cause != "" {
 		c.cause = question.cause
 	}
+	return true
 }
 
 // reconsider asks afresh where a call that keeps failing should go.

@@ -17,7 +17,7 @@ func TestTokensOutlastRetriesAndReachANodeThatWasDown(t *testing.T) {
 	first := kv.Token{Name: "app", Grant: kv.Grant{Right: kv.Read}, Hash: strings.Repeat("1", 64)}
 	second := kv.Token{Name: "app", Grant: kv.Grant{Right: kv.Write}, Hash: strings.Repeat("2", 64)}
 	signed := kv.Token{Name: "ca:admin", Grant: kv.Grant{Right: kv.Administer}}
-	c.Node(3).Crash()
+	c.Node(3).Kill()
 	c.wantCode(ask(kv.OpCreateToken, first), kv.OK)
 	c.wantCode(ask(kv.OpCreateToken, first), kv.OK)
 	c.wantCode(ask(kv.OpCreateToken, second), kv.Invalid)
