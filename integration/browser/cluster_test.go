@@ -115,7 +115,8 @@ func showsAnyBytesAsText(b *tab, n node) {
 	b.await("tbody", "<img src=x", `\u202e`, "an operator asked")
 	b.screenshot("events")
 	b.visit("#overview")
-	b.await(".heat text", "<img src=x")
+	b.await(".feed", "<img src=x")
+	b.await(".heat .split")
 	if evaluate[bool](b, `"ran" in window || !!document.querySelector("main :is(img, script)")`) {
 		b.t.Error("a key was taken for markup")
 	}

@@ -7,6 +7,8 @@ const titleHeight = 20;
 const sharedHeight = 290;
 const leastHeight = 22;
 const shades = 256;
+/** In requests a second. It keeps a trickle from looking hot. */
+const leastScale = 20;
 
 /**
  * Shares the height out by the number of rows.
@@ -46,7 +48,7 @@ function ramp(styled) {
  * @returns {number} The rate that has the hottest colour.
  */
 export function paint(canvas, strips, columns, height) {
-  const hottest = Math.max(...strips.flatMap(({ band }) => band.rows.map(({ rates }) => Math.max(...rates))), 1);
+  const hottest = Math.max(...strips.flatMap(({ band }) => band.rows.map(({ rates }) => Math.max(...rates))), leastScale);
   const [image, colours] = [new ImageData(columns, height), ramp(canvas)];
   const pixels = new Uint32Array(image.data.buffer);
   for (const strip of strips) {
