@@ -15,13 +15,13 @@ export function nodesView() {
   const root = el("div", { class: "domains" });
   return {
     root,
-    show({ domains }) {
+    show({ domains, status }) {
       const all = domains.flatMap(({ nodes }) => nodes);
       patch(root, all.length === 0 && empty("This node is in no cluster yet."), ...domains.map(({ name, nodes }) => {
         const live = nodes.filter(({ state }) => state === "live").length;
         return card(name || "No failure domain", quiet(`${live} of ${count(nodes.length, "node")} live`),
           !name && el("p", { class: "quiet" }, "Start nodes with --locality zone=a,rack=1 to say which can fail together."),
-          el("div", { class: "members" }, ...nodes.map((node) => member(node, all))));
+          el("div", { class: "members" }, ...nodes.map((node) => member(node, all, status !== null))));
       }));
     },
   };
@@ -31,8 +31,9 @@ export function nodesView() {
  * Each bar but the disk's is the node's part of the most that any has.
  * @param {Member} node
  * @param {Member[]} all
+ * @param {boolean} surveyed Whether there are any figures.
  */
-function member(node, all) {
+function member(node, all, surveyed) {
   /**
    * @param {string} label
    * @param {string} text
@@ -48,7 +49,7 @@ function member(node, all) {
   return el("article", { class: `member ${node.state}` },
     el("div", { class: "title" }, el("h3", {}, `Node ${node.id}`), node.standing !== "member" && badge(node.standing), badge(node.state)),
     el("p", { class: "quiet" }, prose([node.addr, node.locality, node.weight !== 1 && `weight ${node.weight}`].filter(Boolean).join(" · "))),
-    el("dl", { class: "surveyed" },
+    surveyed && el("dl", { class: "surveyed" },
       compared("Requests/s", requests),
       compared("Leaders", ({ leaders }) => leaders),
       compared("Replicas", ({ replicas }) => replicas),
