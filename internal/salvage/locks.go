@@ -40,7 +40,7 @@ func (r *Remains) settle() {
 				s.state = s.machine.Resolve(batch, lock.ID, decisions[i].Revision)
 				batch.Commit(false)
 			// A home forgets a commit once its locks are gone, which a copy that is behind may not show.
-			case i < 0 && !(home.complete && s.complete):
+			case i < 0 && (!home.complete || !s.complete):
 				if keyspace := r.Catalog.Keyspace(kv.KeyspaceOf(span.Start)); r.keeps(keyspace) {
 					r.Doubts = append(r.Doubts, Doubt{Keyspace: keyspace, Key: writes[0].Key, Writes: len(writes), Locked: lock.Revision})
 				}
