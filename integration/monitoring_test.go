@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strings"
 	"testing"
+
+	"github.com/rangekv/rangekv/integration/cluster"
 )
 
 const (
@@ -61,8 +63,8 @@ func TestEveryAlertIsDocumentedAndHasCases(t *testing.T) {
 
 func TestEveryMetricIsDocumented(t *testing.T) {
 	t.Parallel()
-	// A lone node leads the system range, and so has them all.
-	f := startNodes(t, 1)
+	// A lone node leads the system range, and so with certificates has them all.
+	f := startConfigured(t, cluster.Config{Nodes: 1, Secure: true}, patience)
 	f.found("--replicas", "1")
 	var page []byte
 	f.await("the rebalancer's metrics", func() bool {

@@ -33,7 +33,9 @@ func TestPrometheusAcceptsTheRules(t *testing.T) {
 }
 
 func TestPrometheusWatchesARealCluster(t *testing.T) {
-	f := startCluster(t, "range.busy_rate=20")
+	f := startConfigured(t, cluster.Config{Nodes: 3, Secure: true}, patience)
+	f.found()
+	f.configure("range.busy_rate=20")
 	p := startPrometheus(f)
 	p.awaitSeries(`count(rate(rangekv_leaders[1m])) == 3`) // a rate takes two scrapes
 	p.checkQueries()
@@ -51,6 +53,9 @@ func TestPrometheusWatchesARealCluster(t *testing.T) {
 
 	f.configure("rebalance.paused=true")
 	p.watchASlowMove()
+
+	f.run("certs", "node", filepath.Dir(f.Credentials.CAFile), "127.0.0.1", "--valid", "24h", "--out", f.Nodes[1].Certs)
+	p.awaitAlert("RangekvCertificateExpiring", f.Nodes[1])
 
 	cramped := f.Nodes[0]
 	f.reflag(cramped, "--max-disk", "64MiB")
@@ -104,18 +109,18 @@ type prometheus struct {
 	server cluster.Node
 }
 
-// startPrometheus loads the rules with no change but that they fire at once.
+// startPrometheus uses the files in deploy/, but scrapes often and lets the alerts fire at once.
 func startPrometheus(f *fixture) *prometheus {
 	dir := f.t.TempDir()
 	var targets []string
 	for _, node := range f.Nodes {
 		targets = append(targets, node.HTTPAddr)
 	}
-	config := fmt.Sprintf(`
-global: {scrape_interval: 500ms, evaluation_interval: 500ms}
-rule_files: [alerts.yml]
-scrape_configs: [{job_name: rangekv, static_configs: [{targets: ["%s"]}]}]
-`, strings.Join(targets, `", "`))
+	config := strings.NewReplacer("15s", "500ms", "ca_file: ca.crt", "ca_file: "+f.Credentials.CAFile,
+		"10.0.0.1:7500", f.Nodes[0].HTTPAddr, "10.0.0.2:7500", f.Nodes[1].HTTPAddr, "10.0.0.3:7500", f.Nodes[2].HTTPAddr,
+	).Replace(readText(f.t, "../deploy/prometheus/prometheus.yml"))
+	wantSameNames(f.t, "the list of targets", captures(`"([^"]+:\d+)"`, config), targets)
+	f.run("token", "create", "prometheus", "--role", "read", "--out", filepath.Join(dir, "prometheus.token"))
 	rules := regexp.MustCompile(`(?m)^ *for: .*\n`).ReplaceAllString(readText(f.t, alertRules), "")
 	addr, err := cluster.FreeAddr()
 	must(f.t, errors.Join(err,

@@ -97,3 +97,10 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: "{{ $labels.instance }} keeps refusing requests for want of memory. Raise --memory, or add a node."
+
+      - alert: RangekvCertificateExpiring
+        expr: rangekv_certificate_expiry_timestamp_seconds - time() < 30 * 24 * 3600
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: "The {{ $labels.certificate }} certificate of {{ $labels.instance }} runs out in {{ $value | humanizeDuration }}. Renew it with 'rangekv certs'."

@@ -204,3 +204,17 @@ tests:
           - exp_labels: {severity: warning, job: rangekv, instance: a}
             exp_annotations:
               summary: a keeps refusing requests for want of memory. Raise --memory, or add a node.
+
+  - name: a node's certificate comes within thirty days of its end, and its CA's does not
+    interval: 1m
+    input_series:
+      - {series: 'rangekv_certificate_expiry_timestamp_seconds{job="rangekv", instance="a", certificate="node"}', values: 2592600x20}
+      - {series: 'rangekv_certificate_expiry_timestamp_seconds{job="rangekv", instance="a", certificate="ca"}', values: 300000000x20}
+    alert_rule_test:
+      - {alertname: RangekvCertificateExpiring, eval_time: 10m}
+      - alertname: RangekvCertificateExpiring
+        eval_time: 20m
+        exp_alerts:
+          - exp_labels: {severity: warning, job: rangekv, instance: a, certificate: node}
+            exp_annotations:
+              summary: The node certificate of a runs out in 29d 23h 50m 0s. Renew it with 'rangekv certs'.
