@@ -3,6 +3,7 @@ package cli
 import (
 	"fmt"
 	"os"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -71,12 +72,15 @@ func (e *environment) fill(cmd *cobra.Command) error {
 // explain names the variables behind the flags and values that a refusal mentions.
 // Many values are checked only by the command, which cannot tell where they came from.
 func (e *environment) explain(refusal error) error {
-	mentioned := func(word string) bool { return strings.Contains(refusal.Error(), word) }
+	mentioned := func(word string) bool {
+		// A value that is not UTF-8 makes no pattern, and so no match.
+		found, _ := regexp.MatchString(`(^|\W)`+regexp.QuoteMeta(word)+`(\W|$)`, refusal.Error())
+		return found
+	}
 	explained := refusal
 	for _, flag := range e.taken {
 		variable := variableOf(flag.Name)
-		named := mentioned("--"+flag.Name) || len(flag.Name) > len("ca") && mentioned(flag.Name) // many words have those two letters
-		if named || slices.ContainsFunc(splitAddrs(os.Getenv(variable)), mentioned) {
+		if slices.ContainsFunc(append(splitAddrs(os.Getenv(variable)), flag.Name), mentioned) {
 			explained = fmt.Errorf("%w\n--%s came from the variable %s", explained, flag.Name, variable)
 		}
 	}
