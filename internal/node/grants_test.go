@@ -196,7 +196,7 @@ func (s *secured) wantForgeriesRefused(token string, keyspace *kv.Keyspace) {
 	s.t.Helper()
 	index, err := keyspace.Index("id")
 	must(s.t, err)
-	forged := []string{index.ID.Key("mine/"), keyspace.StripesID().PartitionKey(0, "mine/n"), kv.Default.Key("mine/1"), kv.SystemKeyspace.Key("mine/")}
+	forged := []string{index.ID.Key("mine/"), keyspace.ID.Stripes().PartitionKey(0, "mine/n"), kv.Default.Key("mine/1"), kv.SystemKeyspace.Key("mine/")}
 	c := s.heedless(token)
 	for _, key := range forged {
 		_, err := rpc.Ask(s.ctx, rpc.Secure(rpc.DialTCP, s.clientTLS(), token), s.addrs[0], kv.Request{Op: kv.OpPut, Flags: kv.Forward, Key: key})
