@@ -300,15 +300,24 @@ func TestAnInterruptedRestoreIsMarkedAndCanBeRunAgain(t *testing.T) {
 }
 
 func TestARestoreKeepsWhatIsWrittenMeanwhile(t *testing.T) {
-	s := newSite(t)
-	s.create(plain("a"), "x", "y")
+	s, keys := newSite(t), numbered(reportEvery+100)
+	s.create(plain("a"), keys...)
 	s.take(quietly)
-	restored, err := s.restore(RestoreOptions{Keyspace: "a", As: "b", Progress: at("loading b", func() {
-		s.do("b", kv.Request{Op: kv.OpPut, Key: "x", Value: []byte("a user's")})
-	})})
+	// The first write comes before the restore looks at the keyspace, and the second after.
+	restored, err := s.restore(RestoreOptions{Keyspace: "a", As: "b", Progress: func(step string, done int64) {
+		if step == "loading b" {
+			s.do("b", kv.Request{Op: kv.OpPut, Key: keys[done+50], Value: []byte("a user's")})
+		}
+	}})
 	must(t, err)
-	if rows := s.rows("b"); string(rows["x"].Value) != "a user's" || string(rows["y"].Value) != "y" || len(restored.Notes) != 1 {
-		t.Errorf("got %+v, with the notes %q", rows, restored.Notes)
+	rows := s.rows("b")
+	for i, key := range keys {
+		if got := string(rows[key].Value); got != key && got != "a user's" || (got != key) != (i%reportEvery == 50) {
+			t.Errorf("%s is %q", key, got)
+		}
+	}
+	if restored.Keys != int64(len(keys)-2) || len(restored.Notes) != 1 || !strings.HasPrefix(restored.Notes[0], "2 of the keys") {
+		t.Errorf("got %+v", restored)
 	}
 }
 
