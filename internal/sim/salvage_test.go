@@ -17,6 +17,7 @@ import (
 	"github.com/rangekv/rangekv/kv"
 	"github.com/rangekv/rangekv/rangestore"
 	"github.com/rangekv/rangekv/replica"
+	"github.com/rangekv/rangekv/replica/eval"
 )
 
 var disasters = flag.Uint64("disasters", 9, "how many seeds TestSalvageHasAllThatItClaimsTo runs")
@@ -173,16 +174,25 @@ func TestSalvageTakesAWriteThatAFollowerDidNotKnowWasCommitted(t *testing.T) {
 func TestSalvagePassesOverTheLongerLogOfADeposedLeader(t *testing.T) {
 	c, _ := stage(t, 2)
 	c.deafen(1)
-	for range 4 {
-		c.Node(1).askPut("never committed")
-		c.Run(5 * time.Millisecond)
+	deposed := c.Node(1)
+	deposed.askPut("never committed")
+	c.Run(20 * time.Millisecond)
+	// Writes would wait for the first, so it takes empty entries to make the log long.
+	for r := range deposed.Host.All {
+		for i := 0; i < 10 && r.ID() == userRange; i++ {
+			r.Propose(eval.Command{Kind: eval.Write}, nil)
+		}
 	}
+	deposed.askPut("nor this")
+	c.Run(20 * time.Millisecond)
 	c.Isolate(1)
 	c.writeThroughSuccessor()
 	for _, survivors := range [][]kv.NodeID{{1, 3}, {3, 1}} {
 		_, rows := c.salvage(t, "default", survivors...)
 		expect(c, "the key", string(rows[key].Value), "new")
 	}
+	_, rows := c.salvage(t, "default", 1)
+	expect(c, "what the deposed leader alone has", string(rows[key].Value), "never committed")
 }
 
 func TestSalvageDoesNotCountAnOldCopyOfADirectoryTowardsAMajority(t *testing.T) {
