@@ -43,7 +43,7 @@ func TestRevokingATokenEndsItsWatches(t *testing.T) {
 			event, err, _ = next()
 		}
 		if !errors.Is(err, client.ErrUnauthenticated) {
-			t.Errorf("%s: the Go client's watch gave %v", name, err)
+			t.Fatalf("%s: the Go client's watch gave %v", name, err)
 		}
 		_, err = c.Get(s.ctx, "later")
 		wantCode(t, "a get", err, kv.Unauthenticated, "revoked")
