@@ -21,6 +21,7 @@ func TestAcceptanceBackupAndRestoreGrowInStepWithTheData(t *testing.T) {
 		data.Keys = keys
 		source := startCluster(t)
 		must(t, source.importData(data))
+		source.awaitStill()
 		costs[i] = append(costs[i], source.cost("backup", dir))
 		data.Keys = keys / 100 // which are other keys
 		must(t, source.importData(data))
