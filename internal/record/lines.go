@@ -76,9 +76,7 @@ func (l *Lines) read() ([]byte, error) {
 	l.line = l.line[:0]
 	for {
 		piece, err := l.text.ReadSlice('\n')
-		unended := errors.Is(err, bufio.ErrBufferFull) || errors.Is(err, io.EOF)
-		if l.number == 1 && len(l.line) == 0 && unended && bytes.Contains(bytes.TrimRight(piece, "\r"), []byte("\r")) {
-			// It has lines but no LF, as spreadsheets on a Mac may save them.
+		if l.number == 1 && len(l.line) == 0 && endsLinesWithCR(piece) {
 			l.text = bufio.NewReaderSize(crAsLF{io.MultiReader(bytes.NewReader(bytes.Clone(piece)), l.text)}, readBufferBytes)
 			continue
 		}
@@ -94,6 +92,14 @@ func (l *Lines) read() ([]byte, error) {
 			return nil, err
 		}
 	}
+}
+
+// endsLinesWithCR reports whether the start of a file, up to any LF, is as spreadsheets on
+// a Mac may save it: a CR ends each line, and an LF is only ever in a quoted cell.
+func endsLinesWithCR(start []byte) bool {
+	quoted := func(before []byte) bool { return bytes.Count(before, []byte(`"`))%2 == 1 }
+	first, _, found := bytes.Cut(bytes.TrimRight(start, "\r\n"), []byte("\r"))
+	return found && !quoted(first) && (quoted(start) || !bytes.HasSuffix(start, []byte("\n")))
 }
 
 type crAsLF struct{ io.Reader }
