@@ -2,6 +2,7 @@ package gateway_test
 
 import (
 	"bufio"
+	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -351,10 +352,12 @@ func (w flushHook) FlushError() error {
 func TestHTTPScanThatFailsMidwayBreaksTheConnection(t *testing.T) {
 	prefix := freshPrefix()
 	storeAcrossRanges(t, prefix, []byte("v"))
-	doomed := newSession(t, session.Options{})
-	handler := gateway.NewHTTP(configOver(doomed)).Handler
+	handler := gateway.NewHTTP(configOver(newSession(t, session.Options{}))).Handler
 	s := serveHTTP(t, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		handler.ServeHTTP(flushHook{w, doomed.Close}, r)
+		// This fails the next page even if it has been fetched ahead.
+		ctx, cancel := context.WithCancel(r.Context())
+		defer cancel()
+		handler.ServeHTTP(flushHook{w, cancel}, r.WithContext(ctx))
 	}))
 
 	r := s.call(t, "GET /v1/scan/default?prefix="+prefix, "")
