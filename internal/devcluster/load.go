@@ -1,6 +1,7 @@
 package devcluster
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"math"
@@ -18,8 +19,9 @@ const LoadKeyspace = "dev-load"
 
 const (
 	// Requests go in bursts, which share frames and syncs, and so take little CPU.
-	burstEvery = 200 * time.Millisecond
-	keysOfKind = 500
+	burstEvery  = 200 * time.Millisecond
+	putsInBurst = 16
+	keysOfKind  = 500
 	// A crowd goes to and fro over the keys in crowdPeriod.
 	crowdPeriod = 100 * time.Second
 	// Another key is hot for hotFor in every hotEvery, and has enough gets to be given a range of its own.
@@ -47,14 +49,15 @@ func (c *Cluster) Load(ctx context.Context) error {
 		return err
 	}
 	random := rand.New(rand.NewPCG(rand.Uint64(), rand.Uint64()))
-	var requests []kv.Request
+	var gets, puts []kv.Request
 	for i := range len(keyKinds) * keysOfKind {
-		requests = append(requests, loadPut(i, 0))
+		puts = append(puts, loadPut(i, 0))
 	}
 	ticker := time.NewTicker(burstEvery)
 	defer ticker.Stop()
-	for started := time.Now(); ; requests = burst(time.Since(started), random) {
-		if err := send(s, keyspace, requests); err != nil {
+	for started := time.Now(); ; gets, puts = burst(time.Since(started), random) {
+		// Among the gets, a put would hardly ever be the request that a node times.
+		if err := cmp.Or(send(s, keyspace, gets), send(s, keyspace, puts)); err != nil {
 			return err
 		}
 		select {
@@ -84,28 +87,31 @@ func send(s *session.Session, keyspace *kv.Keyspace, requests []kv.Request) (gon
 }
 
 // burst returns the requests to send at some time after the start.
-func burst(elapsed time.Duration, random *rand.Rand) (requests []kv.Request) {
+func burst(elapsed time.Duration, random *rand.Rand) (gets, puts []kv.Request) {
 	keys := len(keyKinds) * keysOfKind
 	near := func(place, spread float64) int {
 		return min(max(int((place+spread*random.NormFloat64())*float64(keys)), 0), keys-1)
 	}
 	crowd := 0.5 - 0.38*math.Cos(2*math.Pi*elapsed.Seconds()/crowdPeriod.Seconds())
-	add := func(perSecond float64, request func() kv.Request) {
+	get := func(perSecond float64, key func() int) {
 		for range int(perSecond * burstEvery.Seconds()) {
-			requests = append(requests, request())
+			gets = append(gets, loadGet(key()))
 		}
 	}
-	add(200, func() kv.Request { return loadGet(random.IntN(keys)) })
-	add(1300, func() kv.Request { return loadGet(near(crowd, 0.035)) })
-	add(400, func() kv.Request { return loadGet(near(0.4+min(math.Floor(2.5*random.ExpFloat64()), 20)/1000, 0)) })
-	add(80, func() kv.Request { return loadPut(near(0.76, 0.015), elapsed) })
+	get(200, func() int { return random.IntN(keys) })
+	get(1300, func() int { return near(crowd, 0.035) })
+	// A few neighbours are always popular.
+	get(400, func() int { return keys*2/5 + int(min(3*random.ExpFloat64(), 20)) })
 	if elapsed%hotEvery < hotFor {
 		// Steps of the golden ratio keep each hot key far from those before it.
 		_, place := math.Modf(float64(elapsed/hotEvery+1) * math.Phi)
-		add(1600, func() kv.Request { return loadGet(near(place, 0)) })
+		get(1600, func() int { return near(place, 0) })
 	}
-	random.Shuffle(len(requests), func(i, j int) { requests[i], requests[j] = requests[j], requests[i] })
-	return requests
+	random.Shuffle(len(gets), func(i, j int) { gets[i], gets[j] = gets[j], gets[i] })
+	for range putsInBurst {
+		puts = append(puts, loadPut(near(0.76, 0.015), elapsed))
+	}
+	return gets, puts
 }
 
 func loadGet(i int) kv.Request {

@@ -21,7 +21,7 @@ export function overviewView() {
   const [tiles, attention, hot, feed] = [el("div", { class: "tiles" }), el("div"), el("div"), el("div", { class: "surveyed" })];
   const heat = heatMap();
   const throughput = lineChart("Requests a second", { logarithmic: false, tick: short, reading: number });
-  const latency = lineChart("Latency", { logarithmic: true, tick: duration, reading: duration });
+  const latency = lineChart("Latency, median and p99", { logarithmic: true, tick: duration, reading: duration });
   const root = el("div", { class: "stack" }, tiles, attention, el("div", { class: "panels" },
     heat.root, card("Hot keys", quiet("by share of the work"), hot),
     throughput.root, latency.root, card("Latest events", el("a", { href: "#events" }, "All events"), feed)));
@@ -40,9 +40,9 @@ export function overviewView() {
         { name: "writes", style: "writes area", values: activity.writes },
       ]);
       latency.show(activity, [
-        { name: "read p50", style: "reads", values: activity.read_latency.median },
+        { name: "read", style: "reads", values: activity.read_latency.median },
         { name: "p99", style: "reads tail", values: activity.read_latency.p99 },
-        { name: "write p50", style: "writes", values: activity.write_latency.median },
+        { name: "write", style: "writes", values: activity.write_latency.median },
         { name: "p99", style: "writes tail", values: activity.write_latency.p99 },
       ]);
     },
