@@ -143,12 +143,6 @@ func keyConcerns(catalog *kv.Catalog, heats []admin.Heat) (list []concern) {
 			})
 		}
 	}
-	for _, name := range catalog.Restoring() {
-		list = append(list, concern{
-			Severity: warning, What: "The restore of the keyspace " + name + " is unfinished",
-			Advice: "It has only a part of its keys. If 'rangekv restore' has stopped, run it again.",
-		})
-	}
 	for _, keyspace := range catalog.Keyspaces {
 		for _, index := range keyspace.Indexes {
 			if index.State == kv.IndexFailed {

@@ -135,13 +135,13 @@ func TestManyRangesAreSurveyedRarelyUnlessTheNodesChange(t *testing.T) {
 func TestWhatNeedsAttention(t *testing.T) {
 	for want, harm := range map[string]func(*look){
 		"healthy ": func(*look) {},
-		"degraded warning: Node 2 at host:2 is dead":                         func(s *look) { s.survey.Nodes[1].State = kv.Dead },
-		"healthy critical: Node 1 at host:1 has a full disk":                 func(s *look) { s.survey.Nodes[0].Disk = kv.Disk{Free: 1, Capacity: 1 << 40} },
-		"healthy warning: Node 1 at host:1 is running out of disk":           func(s *look) { s.survey.Nodes[0].Disk = kv.Disk{Free: 3 << 30, Capacity: 1 << 40} },
-		"healthy warning: The restore of the keyspace default is unfinished": func(s *look) { s.catalog.Keyspaces[0].Restoring = "id" },
-		"degraded warning: 1 range short of replicas":                        func(s *look) { delete(s.survey.Ranges[0].Reports, 2) },
-		"degraded warning: 2 ranges cannot be placed as the settings ask":    func(s *look) { s.survey.Unmet, s.survey.UnmetCount = []kv.Unmet{{}}, 2 },
-		`healthy notice: The key "k00000" in default takes 50% of the work`:  func(s *look) { s.serve(1, 2400, keyAt(0), keyAt(0), keyAt(1), keyAt(2)) },
+		"degraded warning: Node 2 at host:2 is dead":                        func(s *look) { s.survey.Nodes[1].State = kv.Dead },
+		"healthy critical: Node 1 at host:1 has a full disk":                func(s *look) { s.survey.Nodes[0].Disk = kv.Disk{Free: 1, Capacity: 1 << 40} },
+		"healthy warning: Node 1 at host:1 is running out of disk":          func(s *look) { s.survey.Nodes[0].Disk = kv.Disk{Free: 3 << 30, Capacity: 1 << 40} },
+		"healthy warning: The restore of default is unfinished":             func(s *look) { s.catalog.Keyspaces[0].Restoring = "id" },
+		"degraded warning: 1 range short of replicas":                       func(s *look) { delete(s.survey.Ranges[0].Reports, 2) },
+		"degraded warning: 2 ranges cannot be placed as the settings ask":   func(s *look) { s.survey.Unmet, s.survey.UnmetCount = []kv.Unmet{{}}, 2 },
+		`healthy notice: The key "k00000" in default takes 50% of the work`: func(s *look) { s.serve(1, 2400, keyAt(0), keyAt(0), keyAt(1), keyAt(2)) },
 		"unavailable critical: 1 range without a leader; notice: Rebalancing is paused": func(s *look) {
 			s.survey.Catalog.Settings.RebalancePaused, s.survey.Ranges[0].Leader = true, 0
 		},
