@@ -7,6 +7,7 @@ import (
 
 	"github.com/rangekv/rangekv/internal/auth"
 	"github.com/rangekv/rangekv/kv"
+	"github.com/rangekv/rangekv/rpc"
 )
 
 // hearWithin is how long a node has to hear of a token's creation or revocation.
@@ -48,7 +49,7 @@ func (a Admin) changeToken(ctx context.Context, op kv.Op, token kv.Token) (unawa
 	heard := make([]bool, len(nodes))
 	var asked sync.WaitGroup
 	for i, node := range nodes {
-		asked.Go(func() { heard[i] = node.Standing == kv.Removed || a.hears(ctx, node.ID, reply.Number) })
+		asked.Go(func() { heard[i] = node.Standing == kv.Removed || a.hears(ctx, node, reply.Number) })
 	}
 	asked.Wait()
 	for i, node := range nodes {
@@ -60,10 +61,13 @@ func (a Admin) changeToken(ctx context.Context, op kv.Op, token kv.Token) (unawa
 }
 
 // hears reports whether a node comes to use a version of the catalog before ctx ends.
-func (a Admin) hears(ctx context.Context, node kv.NodeID, version int64) bool {
-	for {
-		reply, err := a.Session.Do(ctx, kv.Request{Op: kv.OpPing, Node: node})
-		// An admin who has revoked their own token is refused by the nodes that know it.
+func (a Admin) hears(ctx context.Context, node kv.Node, version int64) bool {
+	for ping := (kv.Request{Op: kv.OpPing, Node: node.ID}); ; {
+		reply, err := a.Session.Do(ctx, ping)
+		// An admin who has revoked their own token is refused by the nodes that know it. The session does not say by which.
+		if kv.CodeOf(err) == kv.Unauthenticated {
+			reply, err = rpc.Ask(ctx, a.Session.Dialer(), node.Addr, ping)
+		}
 		if err == nil && reply.Number >= version || kv.CodeOf(err) == kv.Unauthenticated {
 			return true
 		}

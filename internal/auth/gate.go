@@ -37,7 +37,7 @@ func (p *Pass) Limits() *kv.Grant {
 // Valid returns a context that ends, with the reason as its cause, when the token is revoked.
 func (p *Pass) Valid() context.Context { return p.valid }
 
-// Gate recognises tokens, by its node's copy of the catalog. It is safe for concurrent use.
+// Gate recognises tokens, by the newest catalog that its node has seen. It is safe for concurrent use.
 type Gate struct {
 	certs *Certs
 	// enrol, which must not block, has the cluster list a signed token that it has not heard of.
@@ -109,10 +109,13 @@ func (g *Gate) honours(pass *Pass) bool {
 	return listed == pass.Token
 }
 
-// Adopt takes the node's new catalog.
+// Adopt takes a catalog of the node's cluster, unless it has had a newer one.
 func (g *Gate) Adopt(catalog *kv.Catalog) {
 	g.mu.Lock()
 	defer g.mu.Unlock()
+	if g.catalog != nil && catalog.Version < g.catalog.Version {
+		return
+	}
 	g.catalog = catalog
 	g.review()
 	for _, token := range catalog.Tokens {

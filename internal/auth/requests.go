@@ -32,11 +32,13 @@ func (p *Pass) Vet(r *kv.Request, catalog *kv.Catalog) error {
 		}
 		return vetPoint(grant, r, catalog)
 	case kv.OpCreateKeyspace, kv.OpDropKeyspace:
-		return vetSchema(grant, r, func(spec kv.KeyspaceSpec) string { return spec.Name })
+		return vetSchema(grant, r, func(spec kv.KeyspaceSpec) (string, bool) { return spec.Name, spec.Restoring != "" })
 	case kv.OpAlterKeyspace:
-		return vetSchema(grant, r, func(change kv.KeyspaceChange) string { return change.Name })
+		return vetSchema(grant, r, func(change kv.KeyspaceChange) (string, bool) {
+			return change.Name, change.Restoring != nil && *change.Restoring != ""
+		})
 	case kv.OpCreateIndex, kv.OpDropIndex:
-		return vetSchema(grant, r, func(spec kv.IndexSpec) string { return spec.Keyspace })
+		return vetSchema(grant, r, func(spec kv.IndexSpec) (string, bool) { return spec.Keyspace, false })
 	case kv.OpScan, kv.OpChanges, kv.OpAwait, kv.OpQuery,
 		kv.OpTxn, kv.OpPrepare, kv.OpAbort, kv.OpResolve, kv.OpRenew, kv.OpForget, kv.OpAllowStripes,
 		kv.OpSplit, kv.OpLead, kv.OpMerge, kv.OpMove, kv.OpCancel, kv.OpChecksum, kv.OpDigest, kv.OpTry,
@@ -106,11 +108,15 @@ func ownerOf(id kv.KeyspaceID, catalog *kv.Catalog) *kv.Keyspace {
 	return keyspace
 }
 
-// vetSchema lets an admin of a whole keyspace shape it.
-func vetSchema[Body any](grant *kv.Grant, r *kv.Request, keyspaceOf func(Body) string) error {
+// vetSchema lets an admin of a whole keyspace shape it, but not mark it as being restored, which stops the whole cluster's backups.
+func vetSchema[Body any](grant *kv.Grant, r *kv.Request, read func(Body) (keyspace string, restores bool)) error {
 	if grant != nil && (grant.Right != kv.Administer || grant.Partial()) {
 		return grant.Refuse("administer a keyspace")
 	}
 	body, err := kv.ParseJSON[Body](r.Value)
-	return cmp.Or(err, grant.CheckKeyspace(keyspaceOf(body)))
+	keyspace, restores := read(body)
+	if grant != nil && restores {
+		return grant.Lacks(kv.Administer)
+	}
+	return cmp.Or(err, grant.CheckKeyspace(keyspace))
 }

@@ -46,14 +46,16 @@ func gateOptions(gate *auth.Gate) []grpc.ServerOption {
 		}
 		return ctx, nil
 	}
-	return []grpc.ServerOption{grpc.InTapHandle(admitCall), grpc.UnaryInterceptor(callIfValid), grpc.StreamInterceptor(streamWhileValid)}
+	return []grpc.ServerOption{grpc.InTapHandle(admitCall), grpc.UnaryInterceptor(callWhileValid), grpc.StreamInterceptor(streamWhileValid)}
 }
 
-// callIfValid refuses a call whose body was held back until after its token was revoked.
-func callIfValid(ctx context.Context, request any, _ *grpc.UnaryServerInfo, handle grpc.UnaryHandler) (any, error) {
+// callWhileValid refuses a call whose body was held back until after its token was revoked, and ends one that is still waiting then.
+func callWhileValid(ctx context.Context, request any, _ *grpc.UnaryServerInfo, handle grpc.UnaryHandler) (any, error) {
 	if err := revocation(ctx); err != nil {
 		return nil, grpcError(err)
 	}
+	ctx, release := whileValid(ctx)
+	defer release()
 	return handle(ctx, request)
 }
 

@@ -18,6 +18,7 @@ import (
 
 	"github.com/rangekv/rangekv/client"
 	"github.com/rangekv/rangekv/internal/access"
+	"github.com/rangekv/rangekv/internal/admin"
 	"github.com/rangekv/rangekv/internal/route"
 	"github.com/rangekv/rangekv/internal/session"
 	"github.com/rangekv/rangekv/kv"
@@ -311,4 +312,19 @@ func transfer(tx *client.Txn) error {
 	_, _ = tx.Incr("bank/a", -1) // a failure fails the commit
 	_, err := tx.Incr("bank/b", 1)
 	return err
+}
+
+func TestALimitedTokenHoldsUpNeitherWritersNorBackups(t *testing.T) {
+	s := startSecured(t, 1)
+	reader := s.heedless(s.token("reader", kv.Grant{Right: kv.Read}))
+	_, err := reader.Write(kv.Txn{Steps: []kv.Step{{Op: kv.OpCheck, Key: kv.Default.Key("k"), Flags: kv.IfRevision}}})
+	wantCode(t, "a reader's commit", err, kv.Forbidden, "commit")
+
+	owner := admin.Admin{Session: s.session(s.token("owner", kv.Grant{Right: kv.Administer, Keyspace: "shop"}))}
+	_, err = owner.CreateKeyspace(s.ctx, kv.KeyspaceSpec{Name: "shop", Scheme: kv.RangeScheme, Restoring: "x"})
+	wantCode(t, "making a keyspace as a restore does", err, kv.Forbidden, "")
+	_, err = owner.CreateKeyspace(s.ctx, kv.KeyspaceSpec{Name: "shop", Scheme: kv.RangeScheme})
+	must(t, err)
+	wantCode(t, "marking it as being restored", owner.AlterKeyspace(s.ctx, kv.KeyspaceChange{Name: "shop", Restoring: new("x")}), kv.Forbidden, "")
+	must(t, owner.AlterKeyspace(s.ctx, kv.KeyspaceChange{Name: "shop", Restoring: new("")}))
 }

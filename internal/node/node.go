@@ -106,7 +106,7 @@ func (n *Node) start() error {
 	n.metrics, n.peers, n.joiner = newMetrics(n), newPeers(n.self, config.Logger, n.expeller()), &joiner{node: n}
 	n.peers.security = n.security
 	n.peers.catalog.Store(catalog)
-	n.security.adopt(catalog)
+	n.security.resume(n.ctx, catalog, n.self.Token)
 	for _, addr := range config.Join {
 		n.joiner.addContact(addr)
 	}

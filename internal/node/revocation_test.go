@@ -6,13 +6,18 @@ import (
 	"iter"
 	"strings"
 	"testing"
+	"time"
 
+	"golang.org/x/sync/errgroup"
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
 
 	"github.com/rangekv/rangekv/client"
+	"github.com/rangekv/rangekv/internal/admin"
 	"github.com/rangekv/rangekv/internal/auth"
+	"github.com/rangekv/rangekv/internal/txn"
 	"github.com/rangekv/rangekv/kv"
+	"github.com/rangekv/rangekv/rpc"
 	"github.com/rangekv/rangekv/rpc/rangekvv1"
 )
 
@@ -82,4 +87,39 @@ func TestANodeStoresOnlyATokensHashAndKeepsItOverARestart(t *testing.T) {
 	s.token("later", kv.Grant{Right: kv.Read}) // which makes a catalog from the system range's records
 	_, err := s.client(secret).Get(s.ctx, "absent")
 	wantCode(t, "a get", err, kv.NotFound, "")
+}
+
+func TestANodeThatWasDownIsNamedAndNeverTakesTheRevokedToken(t *testing.T) {
+	s := startSecured(t, 3)
+	secret := s.token("leaked", kv.Grant{Right: kv.Administer})
+	must(t, s.nodes[2].Stop())
+	unaware, err := admin.Admin{Session: s.session(secret)}.RevokeToken(s.ctx, "leaked")
+	if must(t, err); len(unaware) != 1 {
+		t.Errorf("an admin who revoked their own token was told that nodes %v have not heard", unaware)
+	}
+	dial := rpc.Secure(rpc.DialTCP, s.clientTLS(), secret)
+	s.configs[2].Join = nil
+	_, err = rpc.Ask(s.ctx, dial, start(t, s.configs[2]).Addr(), kv.Request{Op: kv.OpPing})
+	wantCode(t, "the first call after the restart", err, kv.Unauthenticated, "wrong, or has been revoked")
+}
+
+func TestRevokingATokenEndsACallThatIsWaiting(t *testing.T) {
+	s := startSecured(t, 1)
+	token, root := s.token("app", kv.Grant{Right: kv.Write}), s.admin.Session.In(s.ctx)
+	guard, _ := txn.NewGuard(txn.Env{RangeEnd: root.RangeEnd, NewID: root.NewID}, []kv.Step{{Op: kv.OpPut, Key: kv.Default.Key("k")}})
+	root.Perform(guard)
+	must(t, guard.Err)
+	defer root.Repeat(100*time.Millisecond, 50, guard.Renewal)()
+	service, ctx := rangekvv1.NewKVClient(s.grpc(s.clientTLS())), bearing(s.ctx, token)
+	var put errgroup.Group
+	put.Go(func() error {
+		_, err := service.Put(ctx, &rangekvv1.PutRequest{Key: []byte("k")})
+		return err
+	})
+	_, err := service.Put(ctx, &rangekvv1.PutRequest{Key: []byte("other")}) // by when the first is likely to be waiting
+	must(t, err)
+	s.revoke("app")
+	if put.Wait() == nil {
+		t.Error("a put that had waited for a lock was acknowledged after its token was revoked")
+	}
 }

@@ -5,6 +5,7 @@ import (
 	"crypto/tls"
 	"log/slog"
 	"net"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -52,9 +53,30 @@ func (s *security) dial(ctx context.Context, addr string) (net.Conn, error) {
 }
 
 func (s *security) adopt(catalog *kv.Catalog) {
-	if s != nil && catalog != nil {
+	if s != nil {
 		s.gate.Adopt(catalog)
 	}
+}
+
+// resume gives the gate the stored catalog, if there is one, and then those of the other nodes that answer.
+// It comes before the ports are served, or a token that was revoked while this node was down would work again for a moment.
+func (s *security) resume(ctx context.Context, stored *kv.Catalog, self string) {
+	if s == nil || stored == nil {
+		return
+	}
+	s.adopt(stored)
+	var asked sync.WaitGroup
+	for _, node := range stored.Nodes {
+		if node.Token == self || node.Standing == kv.Removed {
+			continue
+		}
+		asked.Go(func() {
+			if theirs, err := ask[kv.Catalog](ctx, s.dial, node.Addr, kv.OpTopology, nil); err == nil && theirs.Cluster == stored.Cluster {
+				s.adopt(&theirs)
+			}
+		})
+	}
+	asked.Wait()
 }
 
 // guard puts TLS on the node's ports, and returns what to serve HTTP on, and the gate of the gateway.
