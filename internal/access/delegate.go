@@ -18,7 +18,7 @@ type delegate struct {
 }
 
 func (d *delegate) ask(e *errand) (kv.Reply, error) {
-	reply := d.Do(kv.Request{Op: e.kind.op(), Limit: d.ticket, Value: e.append(nil)})
+	reply := d.Do(kv.Request{Op: e.kind.op(), Limit: d.ticket, Value: e.encode()})
 	if reply.Code == kv.OK || reply.Code == kv.Conflict {
 		d.ticket = reply.Number
 	}

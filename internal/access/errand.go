@@ -42,8 +42,8 @@ type errand struct {
 	txn   []byte
 }
 
-func (e *errand) append(b []byte) []byte {
-	b = kv.AppendUint(b, e.kind)
+func (e *errand) encode() []byte {
+	b := kv.AppendUint(nil, e.kind)
 	for _, text := range e.texts() {
 		b = kv.AppendBytes(b, *text)
 	}

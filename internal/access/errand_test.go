@@ -23,21 +23,21 @@ func TestAnErrandCarriesEveryOptionOfAScan(t *testing.T) {
 			value.Set(reflect.ValueOf(field.Index[0]).Convert(field.Type))
 		}
 	}
-	if got, err := openErrand(&kv.Request{Op: kv.OpFetch, Value: sent.append(nil)}); err != nil || !reflect.DeepEqual(got, sent) {
+	if got, err := openErrand(&kv.Request{Op: kv.OpFetch, Value: sent.encode()}); err != nil || !reflect.DeepEqual(got, sent) {
 		t.Errorf("got %+v, %v; want %+v", got, err, sent)
 	}
 }
 
 func FuzzErrand(f *testing.F) {
-	f.Add((&errand{kind: scanErrand, keyspace: "default", start: "a", scan: route.Scan{Limit: 5, Reverse: true}}).append(nil))
-	f.Add((&errand{kind: queryErrand, index: "x", terms: make([]kv.Sieve, maxTerms+1)}).append(nil))
-	f.Add((&errand{kind: commitErrand, txn: new(kv.Txn).Append(nil)}).append(nil))
+	f.Add((&errand{kind: scanErrand, keyspace: "default", start: "a", scan: route.Scan{Limit: 5, Reverse: true}}).encode())
+	f.Add((&errand{kind: queryErrand, index: "x", terms: make([]kv.Sieve, maxTerms+1)}).encode())
+	f.Add((&errand{kind: commitErrand, txn: new(kv.Txn).Append(nil)}).encode())
 	f.Add([]byte{})
 	f.Fuzz(func(t *testing.T, data []byte) {
 		openPart(&kv.Reply{Value: data})
 		for _, op := range []kv.Op{kv.OpFetch, kv.OpCommit} {
 			if e, err := openErrand(&kv.Request{Op: op, Value: data}); err == nil {
-				if again, err := openErrand(&kv.Request{Op: op, Value: e.append(nil)}); err != nil || !reflect.DeepEqual(again, e) {
+				if again, err := openErrand(&kv.Request{Op: op, Value: e.encode()}); err != nil || !reflect.DeepEqual(again, e) {
 					t.Errorf("%+v came back as %+v, %v", e, again, err)
 				}
 			}

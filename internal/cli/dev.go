@@ -31,7 +31,7 @@ func devCommand() *cobra.Command {
 			cluster, err := devcluster.Start(cmd.Context(), config)
 			if err != nil {
 				if cmd.Context().Err() != nil {
-					return nil //nolint:nilerr // it was asked to stop, and has
+					return nil // it was asked to stop, and has
 				}
 				return err
 			}

@@ -61,7 +61,11 @@ func TestTheDevelopmentLoadShowsOnAnyNodeUntilItsKeyspaceIsDropped(t *testing.T)
 	if err != nil {
 		t.Fatal(err)
 	}
-	defer cluster.Stop()
+	defer func() {
+		if err := cluster.Stop(); err != nil {
+			t.Error(err)
+		}
+	}()
 	ended := make(chan error, 1)
 	go func() { ended <- cluster.Load(t.Context()) }()
 

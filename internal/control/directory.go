@@ -27,7 +27,7 @@ type listing struct {
 	warmAt, heldUntil time.Duration
 	// detourSince, unless zero, is since when it has been empty, with no load but scans on their way through.
 	detourSince time.Duration
-	hot               bool
+	hot         bool
 	// ordered is a step that has yet to show in a report.
 	ordered order
 }

@@ -69,7 +69,8 @@ func TestLoadingACluster(t *testing.T) {
 		// It is far below the size at which a range splits by itself.
 		value, sent := make([]byte, 8<<10), 0
 		rows := func(yield func(kv.Row, error) bool) {
-			for ; sent*len(value) < 2*minShare && yield(kv.Row{Key: fmt.Sprintf("%05d", sent), Value: value}, nil); sent++ {
+			for sent*len(value) < 2*minShare && yield(kv.Row{Key: fmt.Sprintf("%05d", sent), Value: value}, nil) {
+				sent++
 			}
 			for deadline := time.Now().Add(time.Minute); time.Now().Before(deadline); time.Sleep(10 * time.Millisecond) {
 				directory, _ := a.Directory(t.Context()) // it is asked again

@@ -95,8 +95,9 @@ func (t *Table) convert(cells []string) (kv.Row, error) {
 		}
 	}
 	b[0] = '{' // in place of the first field's comma
-	t.value = append(b, '}')
-	return checked(kv.Row{Key: cells[t.key], Value: bytes.Clone(t.value)})
+	b = append(b, '}')
+	t.value = b
+	return checked(kv.Row{Key: cells[t.key], Value: bytes.Clone(b)})
 }
 
 // check refuses a row that could be meant in more than one way.

@@ -45,7 +45,7 @@ type Watcher struct {
 	awaits bool
 	// partway is set while only some of one revision has been told.
 	partway bool
-	ready  *Batch
+	ready   *Batch
 }
 
 // part is what one range is thought to have of one of the regions.
