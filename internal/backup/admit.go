@@ -1,9 +1,9 @@
 package backup
 
 import (
-	"bytes"
 	"context"
 	"fmt"
+	"iter"
 	"slices"
 
 	"github.com/rangekv/rangekv/kv"
@@ -79,25 +79,33 @@ func (r *restorer) admit(ctx context.Context) error {
 		if err := t.checkShape(); err != nil {
 			return err
 		}
-		count := r.Progress.begin("comparing " + t.name)
 		allowed := c[:0]
 		if resuming {
 			allowed = c
 		}
-		err := join(allowed.rows(ctx, t.Name), caller.Rows(t.existing, at), func(old, row kv.Row) error {
-			switch count(); {
-			case row.Key == "" || old.Key != "" && bytes.Equal(old.Value, row.Value):
-				return nil
-			case resuming:
-				return t.inTheWay("has been written to since the restore began, at %.80q", row.Key)
-			}
-			return t.inTheWay("has keys")
-		})
-		if err != nil {
+		if err := r.compare(t, allowed.rows(ctx, t.Name), caller.Rows(t.existing, at), at); err != nil {
 			return err
 		}
 	}
 	return nil
+}
+
+// compare refuses a keyspace that has any row but those allowed. One with no mark is in use,
+// so it must have all of them or none: what it lacks may have been deleted.
+func (r *restorer) compare(t *target, allowed cursor, present iter.Seq2[kv.Row, error], now kv.Revision) error {
+	count, marked := r.Progress.begin("comparing "+t.name), t.existing.Restoring != ""
+	var has, lacks bool
+	return join(allowed, present, func(old, row kv.Row) error {
+		count()
+		has, lacks = has || row.Key != "", lacks || row.Key == "" && (old.Expires == 0 || old.Expires > now)
+		switch foreign := row.Key != "" && !restoredFrom(row, old); {
+		case marked && foreign:
+			return t.inTheWay("has been written to since the restore began, at %.80q", row.Key)
+		case !marked && (foreign || has && lacks):
+			return t.inTheWay("has keys")
+		}
+		return nil
+	})
 }
 
 func (t *target) checkShape() error {

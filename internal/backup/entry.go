@@ -35,3 +35,11 @@ func readEntry(d *kv.Decoder) (e entry) {
 func alike(a, b kv.Row) bool {
 	return a.Key == b.Key && a.Expires == b.Expires && a.Stripes == b.Stripes && bytes.Equal(a.Value, b.Value)
 }
+
+// restoredFrom reports whether a cluster's row is what a restore makes of a backup's. A counter gets its stripes afterwards.
+func restoredFrom(present, row kv.Row) bool {
+	if present.Stripes == 0 {
+		row.Stripes = 0
+	}
+	return alike(present, row)
+}

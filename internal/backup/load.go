@@ -32,7 +32,7 @@ func (r *restorer) load(ctx context.Context, t *target, rows cursor) error {
 				return nil
 			}
 			switch count(); {
-			case present.Key != "" && !bytes.Equal(row.Value, present.Value):
+			case present.Key != "" && !restoredFrom(present, row):
 				usersKeys++
 			case present.Key == "" && row.Stripes == 0:
 				// A copy lets the block go while the row is in flight.
