@@ -153,13 +153,15 @@ func TestTwoNodesOfFiveSayWhatMayBeMissingAndABackupFillsWhatIsLost(t *testing.T
 		}
 		return f.metric("rangekv_replicas", first, second) == float64(listed)
 	})
-	for _, key := range []string{"apple", "banana", "grape"} {
+	for _, key := range []string{"apple", "banana", "grape", "lemon"} {
 		f.put(key, "old")
 	}
 	f.put("pear", `{"mail":"a"}`)
-	f.run("backup", backups)
 	f.check()
 	second.Kill()
+	must(t, f.client.Delete(f.ctx, "lemon"))
+	f.put("grape", "backed up")
+	f.run("backup", backups)
 	must(t, f.client.Delete(f.ctx, "banana"))
 	f.put("grape", "new")
 	f.put("pear", "new")
@@ -176,17 +178,20 @@ func TestTwoNodesOfFiveSayWhatMayBeMissingAndABackupFillsWhatIsLost(t *testing.T
 	f.wantFailure(2, "no backup to fill", "recover", first.Dir, "--to", t.TempDir(), "--fill", "--yes")
 	f.run("recover", first.Dir, second.Dir, "--to", backups, "--yes")
 	f.run("recover", first.Dir, second.Dir, "--to", backups, "--fill", "--yes")
+	if listed := f.run("backup", "verify", backups); strings.Count(listed, "(salvaged)") != 2 {
+		t.Errorf("the backups are listed as\n%s", listed)
+	}
 
 	target := startNodes(t, 1)
 	target.found("--replicas", "1")
 	target.run("restore", backups, "--backup", "2")
-	if got, want := target.contentsOf("default"), `[["apple","{\"mail\":\"a\"}"],["grape","old"]]`; got != want {
+	if got, want := target.contentsOf("default"), `[["apple","{\"mail\":\"a\"}"],["grape","old"],["lemon","old"]]`; got != want {
 		t.Errorf("the survivors gave %s, want %s", got, want)
 	}
 	if notes := target.run("restore", backups, "--yes", "--json"); !strings.Contains(notes, "the index mail of default is left out") {
 		t.Errorf("two keys have one value in a unique index, and the restore said %s", notes)
 	}
-	if got, want := target.contentsOf("default"), `[["apple","{\"mail\":\"a\"}"],["grape","old"],["pear","{\"mail\":\"a\"}"]]`; got != want {
+	if got, want := target.contentsOf("default"), `[["apple","{\"mail\":\"a\"}"],["grape","backed up"],["pear","{\"mail\":\"a\"}"]]`; got != want {
 		t.Errorf("with the backup they gave %s, want %s", got, want)
 	}
 	target.Nodes[0].Kill()

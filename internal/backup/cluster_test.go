@@ -299,6 +299,52 @@ func TestAnInterruptedRestoreIsMarkedAndCanBeRunAgain(t *testing.T) {
 	wantError(t, err, kv.Invalid, "a has keys")
 }
 
+func TestARestoreThatIsRunAgainTakesNoLiveKeyspaceForItsOwnWork(t *testing.T) {
+	s := newSite(t)
+	s.create(plain("a"), "x")
+	s.create(plain("b"), "deleted", "kept")
+	s.take(quietly)
+	ctx, cancel := context.WithCancel(t.Context())
+	defer cancel()
+	_, err := Restore(ctx, shared, s.dir, RestoreOptions{Keyspace: "a", Replace: true, Progress: at("loading a", cancel)})
+	wantError(t, err, kv.UnknownOutcome, "unfinished")
+
+	s.do("a", kv.Request{Op: kv.OpPut, Key: "x", Value: []byte("x"), Delta: int64(time.Hour)})
+	_, err = s.restore(RestoreOptions{})
+	wantError(t, err, kv.Invalid, "a has been written to")
+	s.do("a", kv.Request{Op: kv.OpDelete, Key: "x"})
+
+	s.do("b", kv.Request{Op: kv.OpDelete, Key: "deleted"})
+	_, err = s.restore(RestoreOptions{})
+	wantError(t, err, kv.Invalid, "b has keys")
+
+	// One that is whole may be the restore's own, released just before it stopped.
+	s.do("b", kv.Request{Op: kv.OpPut, Key: "deleted", Value: []byte("deleted")})
+	_, err = s.restore(RestoreOptions{})
+	must(t, err)
+	s.wantKeys(s.rows("a"), "x")
+}
+
+func TestAKeyspaceSalvagedInTheMiddleOfARestoreDoesNotPassForWhole(t *testing.T) {
+	s := newSite(t)
+	catalog, err := s.Refresh()
+	must(t, err)
+	partial := Keyspace{KeyspaceSpec: plain("a")}
+	partial.Restoring = "earlier"
+	s.dir = t.TempDir()
+	header := Header{Number: 1, ID: "later", Cluster: catalog.Cluster, Salvaged: true, Keyspaces: []Keyspace{partial}}
+	must(t, os.WriteFile(filepath.Join(s.dir, name{1, Full}.String()), encode(t, header, nil, nil), 0o600))
+
+	restored, err := s.restore(RestoreOptions{})
+	must(t, err)
+	if notes := strings.Join(restored.Notes, "\n"); !strings.Contains(notes, "a was being restored") || !strings.Contains(notes, "left of a lost cluster") {
+		t.Errorf("the notes are %q", notes)
+	}
+	if keyspace, err := shared.FreshKeyspace(t.Context(), "a"); err != nil || keyspace.Restoring != partial.Restoring {
+		t.Errorf("got %+v, %v", keyspace, err)
+	}
+}
+
 func TestARestoreKeepsWhatIsWrittenMeanwhile(t *testing.T) {
 	s, keys := newSite(t), numbered(reportEvery+100)
 	s.create(plain("a"), keys...)

@@ -23,9 +23,11 @@ type Header struct {
 	Keyspaces []Keyspace `json:"keyspaces"`
 }
 
-// Keyspace is what users have chosen about one.
+// Keyspace is what a backup keeps of one, besides its rows.
 type Keyspace struct {
 	kv.KeyspaceSpec
+	// ID tells it from an earlier or a later keyspace of its cluster that has the same name.
+	ID         kv.KeyspaceID  `json:"id"`
 	Indexes    []kv.IndexSpec `json:"indexes,omitempty"`
 	Placements []kv.Placement `json:"placements,omitempty"`
 	// Boundaries are the users' keys at which it was split by hand.

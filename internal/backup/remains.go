@@ -1,6 +1,7 @@
 package backup
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"io"
@@ -11,8 +12,8 @@ import (
 	"github.com/rangekv/rangekv/kv"
 )
 
-// TakeRemains adds a full backup of a lost cluster to a directory. With fill, the keys of spans
-// that no survivor has come from the newest backup there. If it fails, the directory is as it was.
+// TakeRemains adds a full backup of a lost cluster to a directory. With fill, the newest backup there gives
+// the keys of spans that no survivor has, or has only from before it. If it fails, the directory is as it was.
 func TakeRemains(ctx context.Context, remains *salvage.Remains, path string, fill bool, progress Progress) (summary Summary, _ error) {
 	dir, lock, err := claim(path)
 	if err != nil {
@@ -28,11 +29,14 @@ func TakeRemains(ctx context.Context, remains *salvage.Remains, path string, fil
 			return summary, err
 		}
 		defer earlier.close()
+		if h := earlier.header(); h.Revision > remains.Revision {
+			// Their list of keyspaces may be out of date too.
+			return summary, kv.Errorf(kv.Invalid, "backup %d is newer than all that these directories hold: "+
+				"restore it as it is, with 'rangekv restore --backup %[1]d'", h.Number)
+		}
 	}
 	header := describe(remains.Catalog, remains.Revision, remains.Routes())
-	if header.Number, header.ID, header.Salvaged = dir.newest()+1, rand.Text(), true; fill {
-		header.Revision = max(header.Revision, earlier.header().Revision)
-	}
+	header.Number, header.ID, header.Salvaged = dir.newest()+1, rand.Text(), true
 	err = dir.add(name{header.Number, Full}, func(to io.Writer) (err error) {
 		summary, err = writeRemains(ctx, to, header, remains, earlier, progress)
 		return err
@@ -63,13 +67,14 @@ func writeRemains(ctx context.Context, to io.Writer, header Header, remains *sal
 		if err != nil {
 			return Summary{}, err
 		}
-		count := progress.begin("reading " + kept.Name)
+		count, backedUpAt := progress.begin("reading "+kept.Name), earlier.revisionOf(&kept)
 		err = join(earlier.rows(ctx, kept.Name), until(ctx, remains.Rows(keyspace)), func(old, row kv.Row) error {
-			if count(); row.Key == "" {
-				if remains.Covers(keyspace.Key(old.Key)) {
-					return nil // it has been deleted since
-				}
+			// A striped counter's row may be newer than its range.
+			if count(); row.Revision <= backedUpAt && !remains.Outranks(keyspace.Key(cmp.Or(row.Key, old.Key)), backedUpAt) {
 				row = old
+			}
+			if row.Key == "" {
+				return nil // the later of the two has it deleted
 			}
 			return w.record(kept.Name, kv.Row{}, row)
 		})
@@ -81,6 +86,16 @@ func writeRemains(ctx context.Context, to io.Writer, header Header, remains *sal
 		return Summary{}, err
 	}
 	return w.finish()
+}
+
+// revisionOf returns that of the chain's last backup if it has this very keyspace, and not one of the same name. Otherwise it is zero.
+func (c chain) revisionOf(keyspace *Keyspace) kv.Revision {
+	if h := c.header(); h != nil {
+		if kept := h.keyspace(keyspace.Name); kept != nil && kept.ID == keyspace.ID {
+			return h.Revision
+		}
+	}
+	return 0
 }
 
 // until yields rows, or an error once ctx has ended.

@@ -81,6 +81,9 @@ func Restore(ctx context.Context, a admin.Admin, path string, options RestoreOpt
 		}
 		return Restored{}, kv.Errorf(kv.UnknownOutcome, "the restore is unfinished, and can be run again: %v", err)
 	}
+	if r.header.Salvaged {
+		r.note("backup %d is what was left of a lost cluster, so it lacks whatever 'rangekv recover' listed", r.Number)
+	}
 	r.result.Number, r.result.Revision, r.result.Keyspaces = r.Number, r.header.Revision, len(r.targets)
 	return r.result, nil
 }
@@ -241,7 +244,11 @@ func (r *restorer) index(ctx context.Context, t *target) error {
 	return nil
 }
 
-// release takes the mark off a keyspace, and gives it the backup's budget and history.
+// release takes the mark off a keyspace, and gives it the backup's budget and history. One that
+// was salvaged in the middle of a restore is not whole, and so gets that restore's mark back.
 func (r *restorer) release(ctx context.Context, t *target) error {
-	return r.admin.AlterKeyspace(ctx, kv.KeyspaceChange{Name: t.name, MaxFanout: &t.MaxFanout, History: &t.History, Restoring: new("")})
+	if t.Restoring != "" {
+		r.note("%s was being restored when its cluster was lost, and is still marked so: run that restore again", t.name)
+	}
+	return r.admin.AlterKeyspace(ctx, kv.KeyspaceChange{Name: t.name, MaxFanout: &t.MaxFanout, History: &t.History, Restoring: &t.Restoring})
 }

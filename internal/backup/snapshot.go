@@ -45,7 +45,7 @@ func shapeOf(catalog *kv.Catalog) map[kv.KeyspaceID]*Keyspace {
 		if keyspace.Hidden() {
 			continue
 		}
-		kept := &Keyspace{KeyspaceSpec: keyspace.KeyspaceSpec, Placements: keyspace.Placements}
+		kept := &Keyspace{KeyspaceSpec: keyspace.KeyspaceSpec, ID: keyspace.ID, Placements: keyspace.Placements}
 		for _, index := range keyspace.Indexes {
 			if index.State == kv.IndexReady {
 				kept.Indexes = append(kept.Indexes, index.IndexSpec)

@@ -16,6 +16,7 @@ import (
 type backupView struct {
 	Number    int         `json:"backup"`
 	Kind      string      `json:"kind"`
+	Salvaged  bool        `json:"salvaged,omitempty"`
 	OK        bool        `json:"ok"`
 	Fault     string      `json:"fault,omitempty"`
 	Cluster   string      `json:"cluster,omitempty"`
@@ -29,7 +30,7 @@ type backupView struct {
 
 func viewBackup(s backup.Summary) backupView {
 	v := backupView{
-		Number: s.Number, Kind: s.Kind(), OK: true, Cluster: s.Cluster, Revision: s.Revision, Time: formatRevision(s.Revision),
+		Number: s.Number, Kind: s.Kind(), Salvaged: s.Salvaged, OK: true, Cluster: s.Cluster, Revision: s.Revision, Time: formatRevision(s.Revision),
 		Keys: s.Keys, Changes: s.Changes, Bytes: s.FileBytes,
 	}
 	for _, keyspace := range s.Keyspaces {
@@ -43,7 +44,11 @@ func formatRevision(revision kv.Revision) string {
 }
 
 func (v backupView) String() string {
-	text := fmt.Sprintf("backup %d (%s), as of %s: %s in %s", v.Number, v.Kind, v.Time, count(v.Keys, "key"), count(len(v.Keyspaces), "keyspace"))
+	kind := v.Kind
+	if v.Salvaged {
+		kind = "salvaged"
+	}
+	text := fmt.Sprintf("backup %d (%s), as of %s: %s in %s", v.Number, kind, v.Time, count(v.Keys, "key"), count(len(v.Keyspaces), "keyspace"))
 	if v.Kind != backup.Full {
 		text += ", " + count(v.Changes, "change")
 	}

@@ -31,7 +31,7 @@ cluster cannot come back beside it. It needs no cluster, and can be run again.`,
 	}
 	cmd.Flags().StringVar(&r.to, "to", "", "write the backup to this `directory`")
 	cmd.Flags().BoolVar(&r.yes, "yes", false, "accept what may be missing, write the backup and retire the directories")
-	cmd.Flags().BoolVar(&r.fill, "fill", false, "take the keys of lost spans from the newest backup that --to has already")
+	cmd.Flags().BoolVar(&r.fill, "fill", false, "take spans that are lost, or older than it, from the newest backup that --to has already")
 	cmd.Flags().BoolVar(&r.all, "all", false, "list the spans that are complete too")
 	return localCommand(cmd, func(ctx context.Context, in *invocation, dirs []string) error {
 		if r.to == "" && (r.yes || r.fill) {

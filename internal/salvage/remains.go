@@ -139,8 +139,9 @@ func (r *Remains) Routes() (routes []kv.Route) {
 	return routes
 }
 
-// Covers reports whether any survivor has a replica that a stored key would be in.
-func (r *Remains) Covers(key string) bool {
-	_, ok := r.sources.Find(kv.Point{Key: key})
-	return ok
+// Outranks reports whether a survivor has the span of a stored key, and may know more
+// of it than a snapshot at a revision does. Any survivor knows more than one at zero.
+func (r *Remains) Outranks(key string, snapshot kv.Revision) bool {
+	s, ok := r.sources.Find(kv.Point{Key: key})
+	return ok && (snapshot == 0 || s.complete || s.state.Newest > snapshot)
 }
