@@ -161,10 +161,6 @@ func (c Caller) openTxn(e *errand) (t kv.Txn, err error) {
 	if c.Grant != nil && !c.Grant.Right.Includes(kv.Write) {
 		return t, c.Grant.Refuse("commit a transaction")
 	}
-	// Even one that only reads would take locks, and with its guard hold writers up.
-	if c.Grant != nil && !c.Grant.Right.Includes(kv.Write) {
-		return t, c.Grant.Refuse("commit a transaction")
-	}
 	if err := c.admit(t.Steps); err != nil {
 		return t, err
 	}
