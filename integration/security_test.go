@@ -47,6 +47,7 @@ func TestAnOperatorSecuresAClusterWithTheCommands(t *testing.T) {
 	// The first admin revokes its own token, and the CA's holder gets back in, on nodes that have restarted.
 	want("ca:admin", "token", "list")
 	f.wantFailure(2, "no token is named", "token", "revoke", "admin")
+	f.wantFailure(2, "looks like a token itself", "token", "revoke", strings.TrimSpace(secret))
 	f.run("token", "revoke", "app")
 	f.run("token", "revoke", "ca:admin")
 	f.restart(f.Nodes...)

@@ -25,6 +25,9 @@ const (
 
 var secretForm = regexp.MustCompile(`^(` + randomPrefix + `|` + signedPrefix + `)[\w.-]+$`)
 
+// IsSecret reports whether a text has the form of a secret, and so must not be quoted.
+func IsSecret(text string) bool { return secretForm.MatchString(text) }
+
 // NewSecret returns the secret of a new token.
 func NewSecret() string { return randomPrefix + rand.Text() }
 
@@ -66,7 +69,7 @@ func WriteToken(path, secret string) error { return createFile(path, []byte(secr
 
 // ReadToken returns the secret in a file. It refuses anything else, which might be another secret.
 func ReadToken(path string) (string, error) {
-	if _, err := os.Stat(path); err != nil && secretForm.MatchString(path) {
+	if _, err := os.Stat(path); err != nil && IsSecret(path) {
 		return "", kv.Errorf(kv.Invalid, "give the name of a file that holds the token, and not the token itself")
 	}
 	file, err := os.Open(path)
@@ -76,7 +79,7 @@ func ReadToken(path string) (string, error) {
 	defer file.Close()
 	text, err := io.ReadAll(io.LimitReader(file, 2*maxSecretBytes))
 	secret := strings.TrimSpace(string(text))
-	if err == nil && (len(secret) > maxSecretBytes || !secretForm.MatchString(secret)) {
+	if err == nil && (len(secret) > maxSecretBytes || !IsSecret(secret)) {
 		return "", kv.Errorf(kv.Invalid, "%s does not hold a token: 'rangekv certs init' and 'rangekv token create' make them", path)
 	}
 	return secret, invalid(err)

@@ -47,11 +47,19 @@ func tokenCreateCommand() *cobra.Command {
 		if grant.Prefix != "" || cmd.Flags().Changed("keyspace") || in.keyspace != kv.DefaultKeyspaceName {
 			grant.Keyspace = in.keyspace
 		}
-		if err := cmp.Or(kv.CheckTokenName(args[0]), grant.Check()); err != nil {
+		if err := cmp.Or(checkTokenName(args[0]), grant.Check()); err != nil {
 			return err
 		}
 		return in.createToken(ctx, args[0], grant, out)
 	})
+}
+
+// checkTokenName keeps a secret that is given for a name out of errors and events.
+func checkTokenName(name string) error {
+	if auth.IsSecret(name) {
+		return kv.Errorf(kv.Invalid, "that looks like a token itself: give a name, such as 'rangekv token list' shows")
+	}
+	return kv.CheckTokenName(name)
 }
 
 // createToken writes any file first, so that no token is made whose secret cannot be kept.
@@ -84,7 +92,7 @@ func (in *invocation) warnOfUnaware(nodes []kv.NodeID, verb string) {
 func tokenRevokeCommand() *cobra.Command {
 	cmd := &cobra.Command{Use: "revoke NAME", Short: "End a token, and the connections and watches that use it", Args: argCount(1, 1)}
 	return clientCommand(cmd, func(ctx context.Context, in *invocation, args []string) error {
-		if err := kv.CheckTokenName(args[0]); err != nil {
+		if err := checkTokenName(args[0]); err != nil {
 			return err
 		}
 		unaware, err := in.admin.RevokeToken(ctx, args[0])
