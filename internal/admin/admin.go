@@ -74,9 +74,11 @@ func (a Admin) awaitReplicas(ctx context.Context, all bool) error {
 	}
 }
 
-func pause(ctx context.Context) error {
+func pause(ctx context.Context) error { return pauseFor(ctx, pollEvery) }
+
+func pauseFor(ctx context.Context, wait time.Duration) error {
 	select {
-	case <-time.After(pollEvery):
+	case <-time.After(wait):
 		return nil
 	case <-ctx.Done():
 		return ctx.Err()

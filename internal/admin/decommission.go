@@ -36,10 +36,7 @@ func (a Admin) Decommission(ctx context.Context, id kv.NodeID, progress func(Dra
 			return kv.Errorf(kv.Refused, "the decommission of node %d was cancelled", id)
 		}
 		progress(state)
-		select {
-		case <-time.After(decommissionPoll):
-		case <-ctx.Done():
-		}
+		_ = pauseFor(ctx, decommissionPoll) // the next request reports the end of ctx
 	}
 }
 

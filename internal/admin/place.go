@@ -51,9 +51,6 @@ func (a Admin) AwaitPlacement(ctx context.Context, keyspace string, placement kv
 			return state, nil
 		}
 		progress(state)
-		select {
-		case <-time.After(placePoll):
-		case <-ctx.Done():
-		}
+		_ = pauseFor(ctx, placePoll) // the next request reports the end of ctx
 	}
 }

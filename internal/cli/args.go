@@ -6,7 +6,10 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/dustin/go-humanize/english"
 	"github.com/spf13/cobra"
+
+	"github.com/rangekv/rangekv/kv"
 )
 
 // argCount accepts from least to most arguments, and otherwise shows the usage.
@@ -20,6 +23,19 @@ func argCount(least, most int) cobra.PositionalArgs {
 		}
 		return nil
 	}
+}
+
+// parentCommand returns a command that only holds others. Run alone, it lists their usages.
+func parentCommand(name, short string, children ...*cobra.Command) *cobra.Command {
+	var usages []string
+	for _, child := range children {
+		usages = append(usages, fmt.Sprintf("'%s %s'", name, child.Use))
+	}
+	cmd := &cobra.Command{Use: name, Short: short, Args: cobra.NoArgs, RunE: func(*cobra.Command, []string) error {
+		return kv.Errorf(kv.Invalid, "give a command: %s", english.WordSeries(usages, "or"))
+	}}
+	cmd.AddCommand(children...)
+	return cmd
 }
 
 var negativeNumber = regexp.MustCompile(`^-[0-9]`)

@@ -15,16 +15,9 @@ import (
 const firstAdmin = "admin"
 
 func certsCommand() *cobra.Command {
-	cmd := &cobra.Command{
-		Use:   "certs",
-		Short: "Make a CA, nodes' certificates and admin tokens",
-		Long:  "Make a CA, nodes' certificates and admin tokens. These commands only write files, and need no cluster.",
-		Args:  cobra.NoArgs,
-		RunE: func(*cobra.Command, []string) error {
-			return kv.Errorf(kv.Invalid, "give a command: 'certs init CA-DIR', 'certs node CA-DIR HOST...' or 'certs admin CA-DIR NAME'")
-		},
-	}
-	cmd.AddCommand(certsInitCommand(), certsNodeCommand(), certsAdminCommand())
+	cmd := parentCommand("certs", "Make a CA, nodes' certificates and admin tokens",
+		certsInitCommand(), certsNodeCommand(), certsAdminCommand())
+	cmd.Long = "Make a CA, nodes' certificates and admin tokens. These commands only write files, and need no cluster."
 	return cmd
 }
 

@@ -17,7 +17,6 @@ import (
 
 const (
 	defaultAddr       = "127.0.0.1:7400"
-	addrVariable      = "RANGEKV_ADDR"
 	outputBufferBytes = 64 << 10
 )
 

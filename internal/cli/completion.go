@@ -29,6 +29,7 @@ func addCompletions(root *cobra.Command) {
 	keyspaces, indexes := completeNames("keyspace"), completeNames("index", "keyspace")
 	flagValues := map[string]cobra.CompletionFunc{
 		"keyspace": keyspaces,
+		"role":     completeFrom(string(kv.Read), string(kv.Write), string(kv.Administer)),
 		"scheme":   completeFrom(kv.RangeScheme, kv.HashScheme, kv.RingScheme),
 		"survive":  completeFrom(levels...),
 	}

@@ -18,7 +18,7 @@ import (
 
 func devCommand() *cobra.Command {
 	var config devcluster.Config
-	var memory memoryFlag
+	var memory sizeFlag
 	var load bool
 	cmd := &cobra.Command{
 		Use:   "dev",
@@ -27,7 +27,7 @@ func devCommand() *cobra.Command {
 			"Node i, from 0, serves clients and gRPC on port + i, and HTTP on port + 100 + i.",
 		Args: argCount(0, 0),
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			config.Memory, config.Logger = memory.budget(), newLogger(cmd)
+			config.Memory, config.Logger = memory.orDefaultMemory(), newLogger(cmd)
 			cluster, err := devcluster.Start(cmd.Context(), config)
 			if err != nil {
 				if cmd.Context().Err() != nil {
@@ -47,7 +47,7 @@ func devCommand() *cobra.Command {
 	cmd.Flags().StringVar(&config.Dir, "dir", "rangekv-data", "the `directory` that holds every node's data")
 	cmd.Flags().IntVar(&config.Port, "port", 7400, "the first node's `port`")
 	cmd.Flags().BoolVar(&load, "load", false, "send shifting requests to the keyspace "+devcluster.LoadKeyspace+", to watch in the console")
-	memory.add(cmd)
+	memory.addAsMemory(cmd)
 	return cmd
 }
 
@@ -68,7 +68,7 @@ func startLoad(ctx context.Context, cluster *devcluster.Cluster, logger *slog.Lo
 
 func devWelcome(program, dir string, addrs, httpAddrs []string) string {
 	addrFlag := ""
-	if addrs[0] != defaultAddr || os.Getenv(addrVariable) != "" {
+	if addrs[0] != defaultAddr || os.Getenv(variableOf("addr")) != "" {
 		addrFlag = " --addr " + addrs[0]
 	}
 	return fmt.Sprintf(`rangekv is serving: %s, with data in %s

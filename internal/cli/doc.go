@@ -2,5 +2,6 @@
 // statuses. Results go to standard output, and progress and errors to standard
 // error. A command checks its input before it connects.
 //
-// The work itself belongs to packages session, admin, bench, node and devcluster.
+// The work itself belongs to packages session, admin, auth, loader, backup,
+// salvage, bench, node and devcluster.
 package cli

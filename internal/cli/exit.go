@@ -16,9 +16,9 @@ const (
 
 const exitHelp = `Exit status:
   0  done
-  1  no such key, a condition or a unique index failed, or check found a fault
+  1  no such key, a condition or a unique index failed, or check or backup verify found a fault
   2  wrong usage or input
-  3  failed with no effect, or the cluster refused the change
+  3  failed with no effect, or the cluster refused the change or the token
   4  outcome unknown`
 
 // exitStatus is the one table of exit statuses. To refuse input, a command

@@ -50,17 +50,11 @@ in; it is safe to run again.`,
 		if delimiter != 0 && column == "" {
 			return kv.Errorf(kv.Invalid, "--delimiter is for CSV and TSV: give --key too")
 		}
-		var source io.Reader
-		if args[0] == "-" {
-			source = in.standardInput("rows")
-		} else {
-			file, err := os.Open(args[0])
-			if err != nil {
-				return badInput(err)
-			}
-			defer file.Close()
-			source = file
+		source, done, err := in.openInput(args[0], "rows")
+		if err != nil {
+			return err
 		}
+		defer done()
 		if column != "" {
 			return in.importRows(ctx, record.NewTable(source, column, delimiter), "row", sizeOf(source))
 		}

@@ -11,16 +11,8 @@ import (
 )
 
 func indexCommand() *cobra.Command {
-	cmd := &cobra.Command{
-		Use:   "index",
-		Short: "Create, query, list and drop indexes on a field of JSON values",
-		Args:  cobra.NoArgs,
-		RunE: func(*cobra.Command, []string) error {
-			return kv.Errorf(kv.Invalid, "give a command: 'index create NAME --field F', 'index query NAME VALUE', 'index list' or 'index drop NAME'")
-		},
-	}
-	cmd.AddCommand(indexCreateCommand(), indexQueryCommand(), indexListCommand(), indexDropCommand())
-	return cmd
+	return parentCommand("index", "Create, query, list and drop indexes on a field of JSON values",
+		indexCreateCommand(), indexQueryCommand(), indexListCommand(), indexDropCommand())
 }
 
 func indexCreateCommand() *cobra.Command {

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"os"
 
 	"github.com/rangekv/rangekv/kv"
 )
@@ -18,6 +19,18 @@ func (in *invocation) standardInput(what string) io.Reader {
 		fmt.Fprintf(in.stderr, "Reading %s from standard input; end with Ctrl-D.\n", what)
 	}
 	return in.stdin
+}
+
+// openInput opens a file or, for "-", standard input.
+func (in *invocation) openInput(path, what string) (source io.Reader, done func(), err error) {
+	if path == "-" {
+		return in.standardInput(what), func() {}, nil
+	}
+	file, err := os.Open(path)
+	if err != nil {
+		return nil, nil, badInput(err)
+	}
+	return file, func() { _ = file.Close() }, nil // it was only read
 }
 
 // interruptible returns what read does, unless ctx ends first. Nothing can wake

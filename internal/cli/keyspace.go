@@ -10,16 +10,8 @@ import (
 )
 
 func keyspaceCommand() *cobra.Command {
-	cmd := &cobra.Command{
-		Use:   "keyspace",
-		Short: "Create, list, change and drop keyspaces",
-		Args:  cobra.NoArgs,
-		RunE: func(*cobra.Command, []string) error {
-			return kv.Errorf(kv.Invalid, "give a command: 'keyspace create NAME', 'keyspace list', 'keyspace set NAME' or 'keyspace drop NAME'")
-		},
-	}
-	cmd.AddCommand(keyspaceCreateCommand(), keyspaceListCommand(), keyspaceSetCommand(), keyspaceDropCommand())
-	return cmd
+	return parentCommand("keyspace", "Create, list, change and drop keyspaces",
+		keyspaceCreateCommand(), keyspaceListCommand(), keyspaceSetCommand(), keyspaceDropCommand())
 }
 
 func keyspaceCreateCommand() *cobra.Command {
@@ -67,7 +59,7 @@ func keyspaceSetCommand() *cobra.Command {
 			change.Restoring = new("")
 		}
 		if change == (kv.KeyspaceChange{Name: args[0]}) {
-			return kv.Errorf(kv.Invalid, "give --max-fanout or --history: a keyspace's scheme cannot change")
+			return kv.Errorf(kv.Invalid, "give --max-fanout, --history or --restored: a keyspace's scheme cannot change")
 		}
 		if err := in.admin.AlterKeyspace(ctx, change); err != nil {
 			return err

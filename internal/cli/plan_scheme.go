@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"os"
 	"sync/atomic"
 
 	"github.com/spf13/cobra"
@@ -103,17 +102,11 @@ func (p *schemePlan) tryFile(ctx context.Context, in *invocation) (*trial.Trial,
 	if err != nil {
 		return nil, err
 	}
-	var source io.Reader
-	if p.keys == "-" {
-		source = in.standardInput("keys")
-	} else {
-		file, err := os.Open(p.keys)
-		if err != nil {
-			return nil, badInput(err)
-		}
-		defer file.Close()
-		source = file
+	source, done, err := in.openInput(p.keys, "keys")
+	if err != nil {
+		return nil, err
 	}
+	defer done()
 	return interruptible(ctx, func() (*trial.Trial, error) { return t, visitKeys(source, t.Add) })
 }
 

@@ -26,9 +26,13 @@ func addRowFlags(cmd *cobra.Command) *rowFlags {
 	cmd.Flags().BoolVar(&f.Reverse, "reverse", false, "descend from the end")
 	cmd.Flags().BoolVar(&f.KeysOnly, "keys-only", false, "leave the values out")
 	cmd.Flags().BoolVar(&f.countOnly, "count", false, "print only the number of keys")
-	cmd.Flags().BoolVar(&f.explain, "explain", false, "first print the snapshot's revision and the fan-out, on standard error")
+	f.addExplain(cmd)
 	(*revisionFlag)(&f.At).addAsSnapshot(cmd)
 	return &f
+}
+
+func (f *rowFlags) addExplain(cmd *cobra.Command) {
+	cmd.Flags().BoolVar(&f.explain, "explain", false, "first print the snapshot's revision and the fan-out, on standard error")
 }
 
 // scan returns what the flags ask for, unless that would be wrong in any keyspace.
@@ -58,7 +62,7 @@ func scanCommand() *cobra.Command {
 func exportCommand() *cobra.Command {
 	cmd := &cobra.Command{Use: "export", Short: "Print records for import, from one snapshot", Args: spanArgs}
 	span, flags := addSpanFlags(cmd), new(rowFlags)
-	cmd.Flags().BoolVar(&flags.explain, "explain", false, "first print the snapshot's revision and the fan-out, on standard error")
+	flags.addExplain(cmd)
 	return clientCommand(cmd, func(ctx context.Context, in *invocation, _ []string) error {
 		in.json = true
 		return in.list(ctx, *span, "", flags)

@@ -45,7 +45,7 @@ func runScriptsOnClusters(t *testing.T, dir string, nodes int) {
 				t.Error(err)
 			}
 		})
-		env.Setenv(addrVariable, strings.Join(cluster.Addrs(), ","))
+		env.Setenv("RANGEKV_ADDR", strings.Join(cluster.Addrs(), ","))
 		return nil
 	})
 }
@@ -59,7 +59,7 @@ func TestBadInputIsRefusedBeforeConnecting(t *testing.T) {
 		}
 	})
 	runScripts(t, "offline", func(env *testscript.Env) error {
-		env.Setenv(addrVariable, addr)
+		env.Setenv("RANGEKV_ADDR", addr)
 		return nil
 	})
 }
@@ -67,7 +67,7 @@ func TestBadInputIsRefusedBeforeConnecting(t *testing.T) {
 func TestCommandsFailWithNoEffectWithoutACluster(t *testing.T) {
 	addr, _ := listenAndHangUp(t)
 	runScripts(t, "unreachable", func(env *testscript.Env) error {
-		env.Setenv(addrVariable, addr)
+		env.Setenv("RANGEKV_ADDR", addr)
 		return nil
 	})
 }

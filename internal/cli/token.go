@@ -16,16 +16,8 @@ import (
 )
 
 func tokenCommand() *cobra.Command {
-	cmd := &cobra.Command{
-		Use:   "token",
-		Short: "Create, list and revoke tokens",
-		Args:  cobra.NoArgs,
-		RunE: func(*cobra.Command, []string) error {
-			return kv.Errorf(kv.Invalid, "give a command: 'token create NAME --role ROLE', 'token list' or 'token revoke NAME'")
-		},
-	}
-	cmd.AddCommand(tokenCreateCommand(), tokenListCommand(), tokenRevokeCommand())
-	return cmd
+	return parentCommand("token", "Create, list and revoke tokens",
+		tokenCreateCommand(), tokenListCommand(), tokenRevokeCommand())
 }
 
 func tokenCreateCommand() *cobra.Command {

@@ -2,7 +2,6 @@ package cli
 
 import (
 	"context"
-	"os"
 
 	"github.com/spf13/cobra"
 
@@ -20,17 +19,16 @@ func txnCommand() *cobra.Command {
 		Args: argCount(0, 1),
 	}
 	return clientCommand(cmd, func(ctx context.Context, in *invocation, args []string) error {
-		operations, err := interruptible(ctx, func() ([]kv.Operation, error) {
-			if len(args) == 0 || args[0] == "-" {
-				return record.ReadTxn(in.standardInput("the transaction"))
-			}
-			file, err := os.Open(args[0])
-			if err != nil {
-				return nil, err
-			}
-			defer file.Close()
-			return record.ReadTxn(file)
-		})
+		path := "-"
+		if len(args) > 0 {
+			path = args[0]
+		}
+		source, done, err := in.openInput(path, "the transaction")
+		if err != nil {
+			return err
+		}
+		defer done()
+		operations, err := interruptible(ctx, func() ([]kv.Operation, error) { return record.ReadTxn(source) })
 		if err != nil {
 			return err
 		}

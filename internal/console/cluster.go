@@ -40,8 +40,7 @@ type domainView struct {
 }
 
 type keyspaceView struct {
-	Name   string `json:"name"`
-	Scheme string `json:"scheme"`
+	Name string `json:"name"`
 	// Hidden keyspaces have ranges, but no keys that users can read.
 	Hidden bool `json:"hidden"`
 }
@@ -64,7 +63,7 @@ func viewCluster(seen *look, addr string) clusterView {
 	}
 	v.Domains = byDomain(nodes, seen.catalog.Settings.Survive)
 	for _, keyspace := range seen.catalog.Keyspaces {
-		v.Keyspaces = append(v.Keyspaces, keyspaceView{Name: keyspace.Name, Scheme: keyspace.Scheme, Hidden: keyspace.Hidden()})
+		v.Keyspaces = append(v.Keyspaces, keyspaceView{Name: keyspace.Name, Hidden: keyspace.Hidden()})
 	}
 	slices.SortFunc(v.Keyspaces, func(a, b keyspaceView) int { return cmp.Compare(a.Name, b.Name) })
 	for _, heat := range heats {

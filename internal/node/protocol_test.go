@@ -79,14 +79,20 @@ func TestANodeGivesUpJoiningAReleaseThatItCannotSpeakTo(t *testing.T) {
 	wantFailure(t, start(t, config), "no protocol is shared")
 }
 
-func TestANodeStopsWhenItsClusterHasMovedToALaterProtocol(t *testing.T) {
-	t.Parallel()
+// startBesideRefuser returns a member of a cluster, whose only peer has given way to a refuser.
+func startBesideRefuser(t *testing.T, refuse func(rpc.Hello) error) (*node.Node, node.Config) {
 	peer, config := start(t, newConfig(t)), newConfig(t)
 	config.Join = []string{peer.Addr()}
 	n := start(t, config)
 	initialise(t, n)
 	must(t, peer.Stop())
-	refuser(t, peer.Addr(), func(hello rpc.Hello) error {
+	refuser(t, peer.Addr(), refuse)
+	return n, config
+}
+
+func TestANodeStopsWhenItsClusterHasMovedToALaterProtocol(t *testing.T) {
+	t.Parallel()
+	n, _ := startBesideRefuser(t, func(hello rpc.Hello) error {
 		return hello.CheckCurrent(&kv.Catalog{Cluster: hello.Cluster, Protocol: later.Newest})
 	})
 	wantFailure(t, n, "this release is too old")

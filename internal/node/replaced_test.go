@@ -9,12 +9,7 @@ import (
 
 func TestARunningNodeThatFindsItsClusterReplacedStopsForGood(t *testing.T) {
 	t.Parallel()
-	peer, config := start(t, newConfig(t)), newConfig(t)
-	config.Join = []string{peer.Addr()}
-	n := start(t, config)
-	initialise(t, n)
-	must(t, peer.Stop())
-	refuser(t, peer.Addr(), func(hello rpc.Hello) error {
+	n, config := startBesideRefuser(t, func(hello rpc.Hello) error {
 		return hello.CheckCurrent(&kv.Catalog{Cluster: "new", Settings: kv.Settings{Replaces: hello.Cluster}})
 	})
 	wantFailure(t, n, "another has taken over")

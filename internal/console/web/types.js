@@ -9,7 +9,7 @@
  * @property {Status | null} status
  * @property {{severity: string, what: string, advice: string, link?: string}[]} attention
  * @property {{name: string, nodes: Member[]}[]} domains
- * @property {{name: string, scheme: string, hidden: boolean}[]} keyspaces
+ * @property {{name: string, hidden: boolean}[]} keyspaces
  * @property {(Keyed & {keyspace: string, range: number, share: number, requests_per_second: number})[]} hot
  */
 
