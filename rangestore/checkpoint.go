@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"maps"
 	"slices"
-	"strings"
 
 	"github.com/cockroachdb/pebble/v2"
 
@@ -43,8 +42,7 @@ func (s *Store) checkpointIf(needed func() bool) {
 }
 
 func (s *Store) store(frozen *buffer) {
-	rows := slices.Clone(frozen.added)
-	slices.SortFunc(rows, func(a, b *row) int { return strings.Compare(a.key, b.key) })
+	rows := sortRows(frozen.added)
 	if frozen.bytes < s.bufferBytes/8 {
 		batch := batchSink{s.db.NewBatch()}
 		s.check(frozen.writeTo(batch, rows, 0, s.journal.salt))
@@ -57,8 +55,8 @@ func (s *Store) store(frozen *buffer) {
 		s.check(tables.seal())
 		tables.ingest()
 	}
-	s.removed.note(rows)
-	for _, r := range rows {
+	s.removed.note(frozen.added)
+	for _, r := range frozen.added { // that is their order in memory too
 		s.cache.wrote(r.key, r.newest(), r.base.Revision != 0)
 	}
 	s.mu.Lock()
@@ -120,10 +118,11 @@ func (b *buffer) writeTo(out sink, rows []*row, shelf uint32, salt uint64) error
 			return err
 		}
 	}
-	if err := writeRows(out, rows); err != nil {
+	history, err := writeRows(out, rows)
+	if err != nil {
 		return err
 	}
-	return writeHistory(out, rows, shelf, collected)
+	return writeHistory(out, history, shelf, collected)
 }
 
 func put(out sink, key, value []byte, deleted bool) error {
@@ -133,31 +132,33 @@ func put(out sink, key, value []byte, deleted bool) error {
 	return out.set(key, value)
 }
 
-func writeRows(out sink, rows []*row) error {
+// replacement is a version that became history, and the revision at which it did.
+type replacement struct {
+	key string
+	old Version
+	at  kv.Revision
+}
+
+// writeRows returns what the rows replaced, in their order, by bucket.
+func writeRows(out sink, rows []*row) (map[Bucket][]replacement, error) {
+	history := map[Bucket][]replacement{}
 	var key, value []byte
 	for _, r := range rows {
 		key, value = rowKey(key[:0], r.key), r.newest().Append(value[:0])
 		if err := cmp.Or(put(out, key, value, r.newest().void()), writeExpiry(out, r)); err != nil {
-			return err
+			return nil, err
 		}
-	}
-	return nil
-}
-
-// writeHistory gives each new shelf a table, and the parts collected between them others.
-func writeHistory(out sink, rows []*row, number uint32, collected []bounds) (err error) {
-	type replacement struct {
-		*row
-		write int
-	}
-	history := map[Bucket][]replacement{}
-	for _, r := range rows {
 		for i := range r.writes {
-			if w := &r.writes[i]; w.historic && r.replaced(i).Revision != 0 {
-				history[BucketOf(w.Revision)] = append(history[BucketOf(w.Revision)], replacement{r, i})
+			if w, old := &r.writes[i], r.replaced(i); w.historic && old.Revision != 0 {
+				history[BucketOf(w.Revision)] = append(history[BucketOf(w.Revision)], replacement{r.key, old, w.Revision})
 			}
 		}
 	}
+	return history, nil
+}
+
+// writeHistory gives each new shelf a table, and the parts collected between them others.
+func writeHistory(out sink, history map[Bucket][]replacement, number uint32, collected []bounds) (err error) {
 	clearBelow := func(end string) {
 		for ; len(collected) > 0 && string(collected[0].low) < end; collected = collected[1:] {
 			err = cmp.Or(err, out.clear(collected[0]))
@@ -170,7 +171,7 @@ func writeHistory(out sink, rows []*row, number uint32, collected []bounds) (err
 		err = cmp.Or(err, out.endHistoryTable())
 		clearBelow(kv.PrefixEnd(string(shelf)))
 		for _, h := range history[bucket] {
-			key, value = historyKey(key[:0], shelf, h.key, h.writes[h.write].Revision), h.replaced(h.write).Append(value[:0])
+			key, value = historyKey(key[:0], shelf, h.key, h.at), h.old.Append(value[:0])
 			err = cmp.Or(err, out.set(key, value))
 		}
 		err = cmp.Or(err, out.endHistoryTable())

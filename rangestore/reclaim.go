@@ -3,6 +3,7 @@ package rangestore
 import (
 	"cmp"
 	"context"
+	"slices"
 	"strings"
 	"sync"
 
@@ -32,9 +33,9 @@ type removedRows struct {
 	seen uint64
 }
 
-func (r *removedRows) note(sorted []*row) {
+func (r *removedRows) note(rows []*row) {
 	var removed []string
-	for _, row := range sorted {
+	for _, row := range rows {
 		if row.newest().Revision == 0 && kv.KeyspaceOf(row.key) != kv.SystemKeyspace {
 			removed = append(removed, row.key)
 		}
@@ -42,10 +43,11 @@ func (r *removedRows) note(sorted []*row) {
 	if len(removed) == 0 {
 		return
 	}
+	first, last := slices.Min(removed), slices.Max(removed)
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	r.span.Start = strings.Clone(min(cmp.Or(r.span.Start, removed[0]), removed[0]))
-	r.span.End, r.count = max(r.span.End, removed[len(removed)-1]+"\x00"), r.count+uint64(len(removed))
+	r.span.Start = strings.Clone(min(cmp.Or(r.span.Start, first), first))
+	r.span.End, r.count = max(r.span.End, last+"\x00"), r.count+uint64(len(removed))
 }
 
 func (r *removedRows) takeIfDue() (span kv.Span, count uint64) {
