@@ -2,6 +2,7 @@ package session
 
 import (
 	"context"
+	"runtime"
 	"time"
 
 	"github.com/rangekv/rangekv/internal/access"
@@ -43,6 +44,9 @@ func (d driver) Begin(request kv.Request) func(wanted bool) kv.Reply {
 
 func (d driver) Ask(round []kv.Request) []kv.Reply {
 	replies := make([]kv.Reply, len(round))
+	if len(round) > 0 && route.Hasty(round) {
+		runtime.Gosched() // other watchers that one frame has woken take their events before this one asks again
+	}
 	switch {
 	case len(round) == 1 || d.ctx.Err() != nil:
 		for i := range round {
