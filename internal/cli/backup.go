@@ -88,7 +88,7 @@ func backupVerifyCommand() *cobra.Command {
 		Long:  "Read and list the backups in a directory, and exit with 1 if any could not be restored. It needs no cluster.",
 		Args:  argCount(1, 1),
 	}
-	return clientCommand(cmd, func(ctx context.Context, in *invocation, args []string) error {
+	return localCommand(cmd, func(ctx context.Context, in *invocation, args []string) error {
 		progress, stopProgress := in.showSteps()
 		verdicts, notes, err := backup.Verify(ctx, args[0], progress)
 		if stopProgress(); err != nil {
