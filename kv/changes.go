@@ -21,8 +21,10 @@ func (p Changes) Add(row Row, deleted bool) Changes { return AppendBool(Rows(p).
 // All yields the changes, which share the list's memory. It stops at a malformed one.
 func (p Changes) All() iter.Seq[Change] {
 	return func(yield func(Change) bool) {
+		var change Change
 		for d := NewDecoder(p); d.More(); {
-			if change := (Change{Row: d.row(), Deleted: d.Bool()}); d.failed || !yield(change) {
+			d.row(&change.Row)
+			if change.Deleted = d.Bool(); d.failed || !yield(change) {
 				return
 			}
 		}

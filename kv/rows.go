@@ -24,7 +24,10 @@ type Rows []byte
 const expiryFollows = 0x80
 
 // Add appends a row.
-func (p Rows) Add(row Row) Rows {
+func (p Rows) Add(row Row) Rows { return row.Append(p) }
+
+// Append encodes the row.
+func (row *Row) Append(p Rows) Rows {
 	p = AppendBytes(AppendBytes(p, row.Key), row.Value)
 	if p = binary.BigEndian.AppendUint64(p, uint64(row.Revision)); row.Expires == 0 {
 		return append(p, row.Stripes)
@@ -32,22 +35,22 @@ func (p Rows) Add(row Row) Rows {
 	return AppendUint(append(p, row.Stripes|expiryFollows), row.Expires)
 }
 
-func (d *Decoder) row() Row {
-	row := Row{Key: d.Text(), Value: d.Bytes()}
+func (d *Decoder) row(row *Row) {
+	row.Key, row.Value, row.Expires = d.Text(), d.Bytes(), 0
 	if end := d.Take(9); !d.failed {
 		row.Revision, row.Stripes = Revision(binary.BigEndian.Uint64(end)), end[8]&^expiryFollows
 		if end[8]&expiryFollows != 0 {
 			row.Expires = Revision(d.Uint())
 		}
 	}
-	return row
 }
 
 // All yields the rows, which share the page's memory. It stops at a malformed one.
 func (p Rows) All() iter.Seq[Row] {
 	return func(yield func(Row) bool) {
+		var row Row
 		for d := NewDecoder(p); d.More(); {
-			if row := d.row(); d.failed || !yield(row) {
+			if d.row(&row); d.failed || !yield(row) {
 				return
 			}
 		}

@@ -84,6 +84,9 @@ func DecodeVersion(b []byte) (Version, bool) {
 }
 
 func decodeVersion(b []byte) Version {
+	if b[8] == 0 {
+		return Version{Revision: kv.Revision(binary.BigEndian.Uint64(b)), Value: b[versionHeaderBytes:]}
+	}
 	v, flags := Version{Revision: kv.Revision(binary.BigEndian.Uint64(b)), Value: b[versionHeaderBytes:]}, b[8]
 	if v.Deleted = flags&deletedFlag != 0; flags&expiresFlag != 0 {
 		v.Expires, v.Value = kv.Revision(binary.BigEndian.Uint64(v.Value)), v.Value[8:]

@@ -18,10 +18,20 @@ type Point struct {
 }
 
 // Point carries one out. The reply has the code of any error, and the revision of a key that failed a condition.
-func (c Caller) Point(p *Point) kv.Reply {
+func (c Caller) Point(p *Point) (reply kv.Reply) {
 	for {
 		used := c.Catalog()
-		reply := c.point(p)
+		request := p.Request
+		switch keyspace, err := c.prepare(p, &request); {
+		case err != nil:
+			reply = kv.Failure(err)
+		case request.Op != kv.OpGet:
+			reply = c.writePoint(keyspace, &request)
+		default:
+			if reply = c.Do(request); reply.Stripes > 0 {
+				reply = c.getStriped(request.Key, request.Revision)
+			}
+		}
 		if reply.Code != kv.NoKeyspace {
 			return reply
 		}
@@ -31,34 +41,29 @@ func (c Caller) Point(p *Point) kv.Reply {
 	}
 }
 
-func (c Caller) point(p *Point) kv.Reply {
+// prepare gives a point's request its stored key, and checks it.
+func (c Caller) prepare(p *Point, request *kv.Request) (*kv.Keyspace, error) {
 	keyspace, err := c.Keyspace(p.Keyspace)
 	if err != nil {
-		return kv.Failure(err)
+		return nil, err
 	}
-	request := p.Request
 	if request.Key = keyspace.Key(p.Key); p.Once != "" {
 		err = request.MakeIdempotent(p.Once)
 	}
-	if err = cmp.Or(err, request.Check(), c.limits().CheckKey(request.Op.Right(), p.Key)); err != nil {
-		return kv.Failure(err)
-	}
+	return keyspace, cmp.Or(err, request.Check(), c.limits().CheckKey(request.Op.Right(), p.Key))
+}
+
+func (c Caller) writePoint(keyspace *kv.Keyspace, request *kv.Request) kv.Reply {
 	switch {
-	case request.Op == kv.OpGet:
-		reply := c.Do(request)
-		if reply.Stripes > 0 {
-			return c.getStriped(request.Key, request.Revision)
-		}
-		return reply
 	case request.Op == kv.OpIncr:
-		return c.increment(request)
-	case p.Once != "" || !keyspace.KeepsEntries():
+		return c.increment(*request)
+	case request.Flags&kv.Idempotent != 0 || !keyspace.KeepsEntries():
 		// All repeats go this way first, where the range remembers whether it took the first.
-		if reply := c.Do(request); reply.Code != kv.Uncovered {
+		if reply := c.Do(*request); reply.Code != kv.Uncovered {
 			return reply
 		}
 	}
-	return c.writeCovered(request)
+	return c.writeCovered(*request)
 }
 
 // writeCovered makes a put or a delete a transaction, so that it can change entries and stripes too.

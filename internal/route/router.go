@@ -47,6 +47,8 @@ type Router struct {
 	cache  cache
 	guide  guide
 	spread spread
+	// Callers read the guide's catalog without the lock, so it must share no cache line with what follows.
+	_ [64]byte
 
 	calls  map[uint64]*Call
 	lastID uint64

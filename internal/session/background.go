@@ -24,7 +24,7 @@ type background struct {
 	running sync.WaitGroup
 }
 
-func (d driver) Later(p route.Procedure) {
+func (d *driver) Later(p route.Procedure) {
 	s, b := d.session, &d.session.background
 	b.mu.Lock()
 	defer b.mu.Unlock()
@@ -63,7 +63,7 @@ func (s *Session) unlessStopped(wait time.Duration, work func(context.Context)) 
 	})
 }
 
-func (d driver) Repeat(period time.Duration, times int, next func() route.Procedure) (stop func()) {
+func (d *driver) Repeat(period time.Duration, times int, next func() route.Procedure) (stop func()) {
 	return d.session.unlessStopped(period, func(ctx context.Context) {
 		for more := true; more && times > 0; more, times = pause(ctx, period), times-1 {
 			d.session.In(ctx).Perform(next())
@@ -71,7 +71,7 @@ func (d driver) Repeat(period time.Duration, times int, next func() route.Proced
 	})
 }
 
-func (d driver) Pin(revision kv.Revision) (release func()) {
+func (d *driver) Pin(revision kv.Revision) (release func()) {
 	s := d.session
 	return s.unlessStopped(pinAfter, func(ctx context.Context) {
 		pin := kv.Pin{ID: rand.Uint64(), Revision: revision}

@@ -13,7 +13,7 @@ import (
 // In returns the way to users' operations for a caller with a context. Its errors
 // match the context's only once they have been through WithCause.
 func (s *Session) In(ctx context.Context) access.Caller {
-	return access.Caller{Driver: driver{s, ctx}, HasToken: s.options.Token != ""}
+	return access.Caller{Driver: &driver{s, ctx}, HasToken: s.options.Token != ""}
 }
 
 // driver is a session for one context. Once that has ended, every request fails at once.
@@ -22,14 +22,14 @@ type driver struct {
 	ctx     context.Context
 }
 
-func (d driver) Do(request kv.Request) kv.Reply {
+func (d *driver) Do(request kv.Request) kv.Reply {
 	if d.ctx.Err() != nil {
 		return kv.Failure(ended(d.ctx))
 	}
 	return d.session.await(d.ctx, d.session.begin(d.ctx, &request))
 }
 
-func (d driver) Begin(request kv.Request) func(wanted bool) kv.Reply {
+func (d *driver) Begin(request kv.Request) func(wanted bool) kv.Reply {
 	w := d.session.begin(d.ctx, &request)
 	return func(wanted bool) kv.Reply {
 		if !wanted {
@@ -42,7 +42,7 @@ func (d driver) Begin(request kv.Request) func(wanted bool) kv.Reply {
 	}
 }
 
-func (d driver) Ask(round []kv.Request) []kv.Reply {
+func (d *driver) Ask(round []kv.Request) []kv.Reply {
 	replies := make([]kv.Reply, len(round))
 	if len(round) > 0 && route.Hasty(round) {
 		runtime.Gosched() // other watchers that one frame has woken take their events before this one asks again
@@ -83,7 +83,7 @@ func (s *Session) awaitAny(ctx context.Context, round []kv.Request) {
 	}
 }
 
-func (d driver) Pause(wait time.Duration) bool {
+func (d *driver) Pause(wait time.Duration) bool {
 	return pause(d.ctx, wait) && d.session.ctx.Err() == nil
 }
 
@@ -95,23 +95,23 @@ func pause(ctx context.Context, wait time.Duration) bool {
 	return ctx.Err() == nil
 }
 
-func (d driver) Catalog() *kv.Catalog { return d.session.router.Catalog() }
+func (d *driver) Catalog() *kv.Catalog { return d.session.router.Catalog() }
 
-func (d driver) Learn(catalog *kv.Catalog) {
+func (d *driver) Learn(catalog *kv.Catalog) {
 	d.session.mu.Lock()
 	defer d.session.mu.Unlock()
 	d.session.router.Learn(catalog)
 }
 
-func (d driver) RangeEnd(key string) string {
+func (d *driver) RangeEnd(key string) string {
 	d.session.mu.Lock()
 	defer d.session.mu.Unlock()
 	return d.session.router.RangeEnd(key)
 }
 
-func (d driver) NewID() kv.TxnID { return kv.TxnID{Client: d.session.id, Seq: d.session.txns.Add(1)} }
+func (d *driver) NewID() kv.TxnID { return kv.TxnID{Client: d.session.id, Seq: d.session.txns.Add(1)} }
 
-func (d driver) Counters() *access.Counters { return &d.session.counters }
+func (d *driver) Counters() *access.Counters { return &d.session.counters }
 
 // WithCause makes the error of work that ctx cut short match ctx's error too.
 func WithCause(ctx context.Context, err error) error {

@@ -128,7 +128,7 @@ func (s *Session) Do(ctx context.Context, request kv.Request) (kv.Reply, error) 
 	if err := request.Check(); err != nil {
 		return kv.Reply{}, err
 	}
-	reply := driver{s, ctx}.Do(request)
+	reply := (&driver{s, ctx}).Do(request)
 	return reply, WithCause(ctx, reply.Err())
 }
 

@@ -90,7 +90,10 @@ func Gone(revision kv.Revision, state *State) kv.Reply {
 
 // Got returns the reply to a get that found a version.
 func (s *Scope) Got(request *kv.Request, version rangestore.Version) kv.Reply {
-	switch version = s.Erasures.Mask(request.Key, version, request.Revision); {
+	if len(s.Erasures) > 0 {
+		version = s.Erasures.Mask(request.Key, version, request.Revision)
+	}
+	switch {
 	case blocks(version.Lock, request.Revision) || s.Erasures.undecided(request):
 		return kv.Reply{Code: kv.Locked}
 	case !version.Live():
@@ -118,7 +121,7 @@ func (r *Reader) scan(view *rangestore.View, scope Scope, request *kv.Request) k
 			return kv.Reply{Code: kv.Locked}
 		}
 		if row.live {
-			page, reply.Number, reply.Stripes = page.Add(row.Row), reply.Number+1, max(reply.Stripes, row.Stripes)
+			page, reply.Number, reply.Stripes = row.Append(page), reply.Number+1, max(reply.Stripes, row.Stripes)
 		} else {
 			skipped++
 		}
@@ -146,6 +149,23 @@ type listed struct {
 	live, locked, folded bool
 }
 
+// show makes it the row of a stored key's version. It sets each field, since copying whole structs is slower.
+func (l *listed) show(request *kv.Request, key []byte, version *rangestore.Version) {
+	userKey := key[kv.PrefixBytes(key):]
+	l.live, l.locked, l.folded = version.Live(), blocks(version.Lock, request.Revision), false
+	l.Value, l.Revision, l.Stripes, l.Expires = version.Value, version.Revision, version.Stripes, 0
+	if request.Flags&kv.KeysOnly != 0 {
+		l.Value = nil
+	}
+	if request.Flags&kv.Expiries != 0 {
+		l.Expires = version.Expires
+	}
+	if folded := fold(request, userKey); l.live && folded != nil {
+		userKey, l.Row, l.folded = folded, kv.Row{}, true
+	}
+	l.Key = unsafe.String(unsafe.SliceData(userKey), len(userKey))
+}
+
 // beyond returns the bound of all that the row of a stored key stands for, in the direction of the scan.
 func (l *listed) beyond(key []byte, reverse bool) string {
 	covered := kv.Span{Start: string(key), End: string(key) + "\x00"}
@@ -169,18 +189,7 @@ func listing(view *rangestore.View, scope *Scope, request *kv.Request, span kv.S
 				if len(scope.Erasures) > 0 {
 					version = scope.Erasures.Mask(string(key), version, request.Revision)
 				}
-				if request.Flags&kv.KeysOnly != 0 {
-					version.Value = nil
-				}
-				userKey := key[kv.PrefixBytes(key):]
-				row = listed{live: version.Live(), locked: blocks(version.Lock, request.Revision)}
-				if folded := fold(request, userKey); row.live && folded != nil {
-					userKey, version, row.folded = folded, rangestore.Version{}, true
-				}
-				if row.Row = version.Row(unsafe.String(unsafe.SliceData(userKey), len(userKey))); request.Flags&kv.Expiries != 0 {
-					row.Expires = version.Expires
-				}
-				if !yield(key, &row) {
+				if row.show(request, key, &version); !yield(key, &row) {
 					return
 				}
 				if row.folded && reverse {
