@@ -14,12 +14,21 @@ func watchCommand() *cobra.Command {
 	var after revisionFlag
 	var progress bool
 	var limit uint
-	cmd := &cobra.Command{Use: "watch", Short: "Print each change of a span, until interrupted", Args: spanArgs}
+	cmd := &cobra.Command{Use: "watch [KEY]", Short: "Print each change of a key or a span, until interrupted", Args: argCount(0, 1)}
 	keys := addSpanFlags(cmd)
 	cmd.Flags().Var(momentFlag{&after}, "after", "begin with the changes that follow this revision or time, and not now")
 	cmd.Flags().BoolVar(&progress, "progress", false, "while idle, print the revision reached about every second")
 	cmd.Flags().UintVar(&limit, "limit", 0, "stop after `N` changes; 0 is no limit")
-	return clientCommand(cmd, func(ctx context.Context, in *invocation, _ []string) error {
+	return clientCommand(cmd, func(ctx context.Context, in *invocation, args []string) error {
+		if len(args) == 1 {
+			if *keys != (kv.Selection{}) {
+				return kv.Errorf(kv.Invalid, "give a key or a span, and not both")
+			}
+			if err := kv.CheckKeySize(len(args[0])); err != nil {
+				return err
+			}
+			*keys = kv.Selection{Prefix: args[0], End: args[0] + "\x00"}
+		}
 		for batch, err := range in.session.In(ctx).Watch(in.keyspace, *keys, kv.Revision(after)) {
 			if err != nil && ctx.Err() == nil {
 				return err
