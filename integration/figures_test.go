@@ -26,7 +26,7 @@ func within(t *testing.T, what string, took, limit time.Duration) {
 func atMost(t *testing.T, what string, got, limit float64) {
 	t.Helper()
 	t.Logf("%s: %.4g (at most %.4g)", what, got, limit)
-	if got > limit {
+	if !(got <= limit) {
 		t.Errorf("that is over the limit of %.4g", limit)
 	}
 }
