@@ -8,7 +8,7 @@ import "time"
 type Load struct {
 	Reads  float64 `json:"reads,omitempty"`
 	Writes float64 `json:"writes,omitempty"`
-	// Passing are the Reads that are scans on their way through the range, which no split would relieve.
+	// Passing are the Reads that are scans from the start of the range or before, which no split would relieve.
 	Passing float64 `json:"passing,omitempty"`
 	// Work weighs requests by their kind and bytes. A small get is 1.
 	Work float64 `json:"work,omitempty"`

@@ -193,6 +193,9 @@ func (p *planner) isolate(i int, fair float64) bool {
 	}
 	boundary := key
 	if key == r.Span.Start {
+		if r.Load.Passing >= load.Total()/2 {
+			return false // they would only go on to the next range
+		}
 		boundary += "\x00"
 	}
 	p.step(i, Step{Kind: Split, Key: boundary}, "the key %.80q takes %.0f requests a second, and gets a range of its own",
@@ -224,8 +227,10 @@ func (p *planner) relieve(n *node, led []int, fair float64) {
 	}
 }
 
+// splittable is false if about half the load is passing, since the cut would then leave that a Detour.
 func (p *planner) splittable(r *Range, fair float64) bool {
-	return p.busy(r.Load) && r.Load.Work > fair/2 && r.Shape.Divisible
+	const mostPassing = 0.4
+	return p.busy(r.Load) && r.Load.Work > fair/2 && r.Shape.Divisible && r.Load.Passing < mostPassing*r.Load.Total()
 }
 
 // shedLeaders moves leaderships to followers until the node is relieved or, if

@@ -70,7 +70,7 @@ func (t Ticket) Served(request *kv.Request, reply *kv.Reply) {
 	kind := split.ScanWork
 	if request.Op == kv.OpGet {
 		kind, reply.Number = split.GetWork, t.gate.advice()
-	} else if request.Key <= t.Span.Start || request.End > t.Span.End {
+	} else if request.Key <= t.Span.Start {
 		t.gate.tally.passing.Add(1)
 	}
 	t.gate.tally.add(request.Key, false, 1, split.Work(kind, len(reply.Value)))

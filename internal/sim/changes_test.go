@@ -10,6 +10,7 @@ import (
 
 	"github.com/rangekv/rangekv/internal/access"
 	"github.com/rangekv/rangekv/internal/host"
+	"github.com/rangekv/rangekv/internal/route"
 	"github.com/rangekv/rangekv/kv"
 	"github.com/rangekv/rangekv/replica"
 	"github.com/rangekv/rangekv/rpc"
@@ -144,5 +145,39 @@ func TestEmptyRangesMergeOutOfTheWayOfScans(t *testing.T) {
 		if rows := client.Scan(access.Listing{Keyspace: kv.Default.Name}); len(rows) != 1 || c.Now()-start > 2*time.Minute {
 			t.Fatalf("after %v, a scan of %d ranges gives %v", c.Now()-start, userRanges(), rows)
 		}
+	}
+}
+
+func TestBusyScansOfAnEmptySpanCauseNoEndlessChanges(t *testing.T) {
+	for name, starts := range map[string]int{"from its start": 0, "from within": 1000} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			c := New(t, Options{Seed: 1, Settings: map[string]string{"range.busy_rate": "50"}})
+			client := c.NewClient()
+			client.Put("z", "last")
+			defer c.every(10*time.Millisecond, func() {
+				start := ""
+				if starts > 0 {
+					start = strconv.Itoa(c.Rand.IntN(starts))
+				}
+				client.walk(new(route.NewWalker(route.Scan{Region: kv.Default.Region(start, ""), Limit: 1})))
+			})()
+			c.Run(40 * time.Second)
+			changes := len(c.events("split", "merge"))
+			c.Run(50 * time.Second)
+			expect(c, "splits and merges, 50 seconds on", len(c.events("split", "merge")), changes)
+		})
+	}
+}
+
+// walk runs a scan in the background.
+func (cl *Client) walk(walker *route.Walker) {
+	if request, more := walker.Next(); more {
+		cl.Go(request, func(reply kv.Reply) {
+			if reply.Code == kv.OK {
+				walker.Accept(&reply)
+				cl.walk(walker)
+			}
+		})
 	}
 }
