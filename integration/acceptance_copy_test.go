@@ -36,7 +36,7 @@ func TestAcceptanceAPlacedSplitSendsOnlyTheChild(t *testing.T) {
 		started := time.Now()
 		must(t, f.admin.SplitTo(f.ctx, kv.Default, middle, target, nil))
 		t.Logf("the split took %d ms", time.Since(started).Milliseconds())
-		time.Sleep(time.Second) // the old replica is deleted last
+		f.awaitNoObsolete()
 	})
 	f.awaitWhole()
 	child, sent := f.survey().Ranges[2], f.metric(sentBytes, f.Nodes...)-before

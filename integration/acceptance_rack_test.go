@@ -62,6 +62,12 @@ func TestAcceptanceARackIsLostAndComesBack(t *testing.T) {
 		t.Logf("the rule was met again %.1f s after the rack's return", time.Since(returned).Seconds())
 		f.awaitStill()
 	})
+	f.awaitNoObsolete()
+	l.audit()
+}
+
+func (f *fixture) awaitNoObsolete() {
+	f.t.Helper()
 	f.await("the nodes to drop their obsolete replicas", func() bool {
 		listed := 0
 		for _, r := range f.survey().Ranges {
@@ -69,5 +75,4 @@ func TestAcceptanceARackIsLostAndComesBack(t *testing.T) {
 		}
 		return f.metric("rangekv_replicas", f.Nodes...) == float64(listed)
 	})
-	l.audit()
 }

@@ -76,7 +76,7 @@ func TestAcceptanceANodeJoinsAHashedKeyspaceAsForetold(t *testing.T) {
 			must(t, json.Unmarshal([]byte(f.run("plan", "--add-node", "", "--json")), &foretold))
 
 			before, began := f.survey().Ranges, time.Now()
-			f.addNode()
+			f.awaitReplicasOn(f.addNode())
 			took := f.awaitStill().Sub(began)
 			var data, moved float64
 			for _, r := range f.survey().Ranges {

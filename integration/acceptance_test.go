@@ -9,8 +9,6 @@ import (
 	"math/rand/v2"
 	"net"
 	"path/filepath"
-	"slices"
-	"strconv"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -22,7 +20,7 @@ import (
 
 func TestAcceptanceDevServesWithinThreeSeconds(t *testing.T) {
 	const limit = 3 * time.Second
-	program, dir, addr := binary(t), t.TempDir(), freeDevAddr(t)
+	program, dir, addr := binary(t), t.TempDir(), fmt.Sprint("127.0.0.1:", freePorts(t))
 	_, port, _ := net.SplitHostPort(addr)
 	ctx, cancel := context.WithTimeout(t.Context(), patience)
 	defer cancel()
@@ -46,23 +44,6 @@ func TestAcceptanceDevServesWithinThreeSeconds(t *testing.T) {
 			must(t, dev.Terminate(ctx))
 		}
 		dev.Kill()
-	}
-}
-
-// freeDevAddr returns an address at which all the ports of 'rangekv dev' are free.
-func freeDevAddr(t *testing.T) string {
-	t.Helper()
-	for {
-		addr, err := cluster.FreeAddr()
-		must(t, err)
-		host, port, _ := net.SplitHostPort(addr)
-		first, _ := strconv.Atoi(port)
-		if !slices.ContainsFunc([]int{1, 2, 100, 101, 102}, func(offset int) bool {
-			listener, err := net.Listen("tcp", net.JoinHostPort(host, strconv.Itoa(first+offset)))
-			return err != nil || listener.Close() != nil
-		}) {
-			return addr
-		}
 	}
 }
 

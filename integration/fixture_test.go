@@ -295,3 +295,31 @@ func (f *fixture) wantError(want error, request func(context.Context) error) {
 }
 
 func numbered(prefix string, n int) string { return fmt.Sprintf("%s%03d", prefix, n) }
+
+// startFlagged returns nodes that serve, each started with the flags.
+func startFlagged(t *testing.T, nodes int, flags ...string) *fixture {
+	t.Helper()
+	return startFlaggedFor(t, nodes, patience, flags...)
+}
+
+func startFlaggedFor(t *testing.T, nodes int, limit time.Duration, flags ...string) *fixture {
+	t.Helper()
+	f := startNodesFor(t, nodes, limit)
+	for _, node := range f.Nodes {
+		f.reflag(node, flags...)
+	}
+	if nodes == 1 {
+		f.found("--replicas", "1")
+	} else {
+		f.found()
+	}
+	return f
+}
+
+// wantOutput runs a command, which must print some text.
+func (f *fixture) wantOutput(text string, args ...string) {
+	f.t.Helper()
+	if got := f.run(args...); !strings.Contains(got, text) {
+		f.t.Fatalf("%q printed %q, want %q", args, got, text)
+	}
+}

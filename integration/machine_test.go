@@ -25,26 +25,6 @@ func noise(size int) []byte {
 	return value
 }
 
-// startFlagged returns nodes that serve, each started with the flags.
-func startFlagged(t *testing.T, nodes int, flags ...string) *fixture {
-	t.Helper()
-	return startFlaggedFor(t, nodes, patience, flags...)
-}
-
-func startFlaggedFor(t *testing.T, nodes int, limit time.Duration, flags ...string) *fixture {
-	t.Helper()
-	f := startNodesFor(t, nodes, limit)
-	for _, node := range f.Nodes {
-		f.reflag(node, flags...)
-	}
-	if nodes == 1 {
-		f.found("--replicas", "1")
-	} else {
-		f.found()
-	}
-	return f
-}
-
 // wantStopped waits for a node to fail, with a reason and the remedy.
 func (f *fixture) wantStopped(node *cluster.Node, reason string) {
 	f.t.Helper()

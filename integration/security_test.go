@@ -14,19 +14,13 @@ func TestAnOperatorSecuresAClusterWithTheCommands(t *testing.T) {
 	f.wantFailure(3, "a token is needed", "init", "--token-file", "")
 	f.wantFailure(3, "it takes only TLS", "init", "--token-file", "", "--ca", "")
 	f.found()
-	want := func(text string, args ...string) {
-		t.Helper()
-		if got := f.run(args...); !strings.Contains(got, text) {
-			t.Fatalf("%q printed %q, want %q", args, got, text)
-		}
-	}
 	app := filepath.Join(dir, "app.token")
-	want(`may write the keys of default that begin with "app/"`, "token", "create", "app", "--role", "write", "--prefix", "app/", "--out", app)
+	f.wantOutput(`may write the keys of default that begin with "app/"`, "token", "create", "app", "--role", "write", "--prefix", "app/", "--out", app)
 	f.wantFailure(2, "a token named app exists", "token", "create", "app", "--role", "read")
 	f.put("other", "x")
 	f.run("put", "app/a", "1", "--ttl", "1h", "--token-file", app)
-	want(`"expires"`, "export", "--prefix", "app/", "--token-file", app)
-	want("default", "keyspace", "list", "--token-file", app)
+	f.wantOutput(`"expires"`, "export", "--prefix", "app/", "--token-file", app)
+	f.wantOutput("default", "keyspace", "list", "--token-file", app)
 	_, err := f.Run(f.ctx, strings.NewReader(`{"key":"app/b","value":"2"}`), "import", "-", "--token-file", app)
 	must(t, err)
 	if output, _ := f.Run(f.ctx, strings.NewReader(`{"key":"b","value":"2"}`), "import", "-", "--token-file", app); !strings.Contains(output.Stderr, `"b": it may write the keys`) {
@@ -40,12 +34,12 @@ func TestAnOperatorSecuresAClusterWithTheCommands(t *testing.T) {
 	owner := filepath.Join(dir, "owner.token")
 	secret := f.run("token", "create", "owner", "--role", "admin", "--keyspace", "bench")
 	must(t, os.WriteFile(owner, []byte(secret), 0o600))
-	want("workload e", "bench", "e", "--keys", "100", "--duration", "50ms", "--warmup", "0", "--token-file", owner)
+	f.wantOutput("workload e", "bench", "e", "--keys", "100", "--duration", "50ms", "--warmup", "0", "--token-file", owner)
 	f.run("index", "create", "by-name", "--field", "name", "--keyspace", "bench", "--token-file", owner)
 	f.wantFailure(3, "permission denied", "keyspace", "create", "another", "--token-file", owner)
 
 	// The first admin revokes its own token, and the CA's holder gets back in, on nodes that have restarted.
-	want("ca:admin", "token", "list")
+	f.wantOutput("ca:admin", "token", "list")
 	f.wantFailure(2, "no token is named", "token", "revoke", "admin")
 	f.wantFailure(2, "looks like a token itself", "token", "revoke", strings.TrimSpace(secret))
 	f.run("token", "revoke", "app")
@@ -56,8 +50,8 @@ func TestAnOperatorSecuresAClusterWithTheCommands(t *testing.T) {
 	caDir := filepath.Dir(f.Credentials.CAFile)
 	f.run("certs", "admin", caDir, "rescue")
 	f.Credentials.TokenFile = filepath.Join(caDir, "rescue.token")
-	want(`{"name":"owner","role":"admin","keyspace":"bench","created":"`, "token", "list", "--json")
-	want("1", "get", "app/a")
+	f.wantOutput(`{"name":"owner","role":"admin","keyspace":"bench","created":"`, "token", "list", "--json")
+	f.wantOutput("1", "get", "app/a")
 
 	for _, node := range f.Nodes {
 		if log := f.log(node); strings.Contains(log, "rkv_") || strings.Contains(log, "rkvca_") || strings.Contains(log, "PRIVATE") {

@@ -40,10 +40,10 @@ var suites = []suite{
 func targetCells(base cell) []cell {
 	tail := atMost(p99, 0.5)
 	one, grpc, http := base.callers(1), base.by(generated(grpcProtocol)), base.by(generated(httpProtocol))
-	// A kill varies more than a run of many operations does.
 	// A run of writes spans checkpoints and compactions, so that it pays for them.
 	long := base
 	long.config.Duration *= 3
+	// A kill varies more than a run of many operations does.
 	kills := base
 	kills.rounds = 2*base.rounds - 1
 	return []cell{

@@ -5,6 +5,7 @@ import (
 	"errors"
 
 	"github.com/rangekv/rangekv/client"
+	"github.com/rangekv/rangekv/integration/compare/binding"
 	"github.com/rangekv/rangekv/internal/bench"
 	"github.com/rangekv/rangekv/kv"
 )
@@ -53,17 +54,7 @@ func (e eachPut) Put(ctx context.Context, key string, value []byte) error {
 }
 
 type rangekvTransactor struct {
-	bench.Rangekv
-}
-
-func (r rangekvTransactor) Values(ctx context.Context, start, end string, limit int) (values [][]byte, _ error) {
-	for item, err := range r.Client.Scan(ctx, client.Span{Start: start, End: end}, client.Limit(limit)) {
-		if err != nil {
-			return nil, err
-		}
-		values = append(values, item.Value)
-	}
-	return values, nil
+	binding.Rangekv
 }
 
 func (r rangekvTransactor) putAll(ctx context.Context, rows []kv.Row) error {
