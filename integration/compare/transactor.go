@@ -35,7 +35,7 @@ func (e endpoint) openTransactor(ctx context.Context, connections int) (_ transa
 		return nil, nil, err
 	}
 	if ours, ok := store.(bench.Rangekv); ok {
-		return rangekvTransactor{ours}, disconnect, nil
+		return rangekvTransactor{binding.Rangekv{Rangekv: ours}}, disconnect, nil
 	}
 	return store.(*etcdStore), disconnect, nil
 }
