@@ -111,7 +111,7 @@ func (r *Replica) mayVote(m Message) bool {
 	case f.promise.holds(r.env) && (m.Peer != f.promise.node || !newer):
 		// Only the leader can end a promise early: by standing again, or by saying
 		// that it no longer leads. This replica may have missed its successor.
-		r.env.Doubts = append(r.env.Doubts, Doubt{Peer: f.promise.node, Range: r.id, Term: f.promise.term})
+		r.DoubtLeader()
 		return false
 	}
 	if newer {
@@ -130,6 +130,13 @@ type Doubt struct {
 	Peer  kv.NodeID
 	Range kv.RangeID
 	Term  uint64
+}
+
+// DoubtLeader asks the node that has the replica's promise, if any has, whether it still leads.
+func (r *Replica) DoubtLeader() {
+	if p := r.follower.promise; p.holds(r.env) {
+		r.env.Doubts = append(r.env.Doubts, Doubt{Peer: p.node, Range: r.id, Term: p.term})
+	}
 }
 
 // Release ends the promise to a leader whose term is over.

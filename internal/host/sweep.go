@@ -28,6 +28,9 @@ func (h *Host) sweep() {
 			h.remove(r, "its keyspace has been dropped")
 			continue
 		}
+		if !r.HasData() {
+			r.DoubtLeader() // nothing else would tell it that its range has been merged away or dropped
+		}
 		if r.restless = r.Route().Leader == 0 || r.Frozen(); !r.Ready() {
 			continue
 		}

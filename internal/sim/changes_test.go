@@ -181,3 +181,19 @@ func (cl *Client) walk(walker *route.Walker) {
 		})
 	}
 }
+
+func TestAnEmptyReplicaOfARangeThatHasGoneKeepsNoNodeUnready(t *testing.T) {
+	c, client := stage(t, 1)
+	const gone = 99
+	// A leader's last word reaches node 2, and then the range is no more.
+	client.Start(kv.Request{Op: kv.OpPut, Key: Key(key)})
+	packet, message := c.catchRaft(func(p Packet, m replica.Message) bool {
+		return p.To == 2 && m.Range == userRange && m.Raft.GetType() == raftpb.MsgApp
+	})
+	c.Heal()
+	message.Range, message.Raft.Entries = gone, nil
+	packet.Message = message.Append(packet.Message[:1:1])
+	c.Deliver(packet)
+	c.RunUntil("node 2 awaits that range", func() bool { return c.Node(2).Host.Readiness() != nil })
+	c.RunUntilReady()
+}

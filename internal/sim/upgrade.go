@@ -33,13 +33,14 @@ func (c *Cluster) rollUpgrade(end time.Duration, events map[string]int) (finish 
 		c.After(c.Between(0, end-c.now), func() { n.Install(nextRelease) })
 	}
 	return func() {
-		for _, n := range c.Nodes {
-			if n.Halted != nil {
+		catalog, want := c.Catalog(), nextRelease.Newest
+		for _, listed := range catalog.Nodes {
+			// The cluster does not wait for one that it has removed.
+			if n := c.Node(listed.ID); n.Halted != nil && listed.Standing != kv.Removed {
 				c.Failf("node %d stopped during the upgrade: %v", n.ID, n.Halted)
 			}
 		}
 		// A node that was wiped first holds the cluster back, since no one decommissions it.
-		catalog, want := c.Catalog(), nextRelease.Newest
 		if slices.ContainsFunc(catalog.Nodes, func(n kv.Node) bool {
 			return c.Node(n.ID).gone && n.Standing != kv.Removed && n.Speaks != nextRelease
 		}) {
