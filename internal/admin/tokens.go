@@ -2,6 +2,7 @@ package admin
 
 import (
 	"context"
+	"math"
 	"sync"
 	"time"
 
@@ -40,7 +41,10 @@ func (a Admin) RevokeToken(ctx context.Context, name string) (unaware []kv.NodeI
 
 func (a Admin) changeToken(ctx context.Context, op kv.Op, token kv.Token) (unaware []kv.NodeID, err error) {
 	reply, err := a.Session.Do(ctx, kv.Request{Op: op, Value: kv.JSON(token)})
-	if err != nil {
+	if kv.CodeOf(err) == kv.UnknownOutcome && op == kv.OpRevokeToken && auth.Claims(a.Session.Credentials().Token, token) {
+		// Revoking one's own token can close the connection ahead of the answer. Only a refusal then shows that it has.
+		reply.Number = math.MaxInt64
+	} else if err != nil {
 		return nil, err
 	}
 	ctx, cancel := context.WithTimeout(ctx, hearWithin)
@@ -55,9 +59,11 @@ func (a Admin) changeToken(ctx context.Context, op kv.Op, token kv.Token) (unawa
 	for i, node := range nodes {
 		if !heard[i] {
 			unaware = append(unaware, node.ID)
+		} else if node.Standing != kv.Removed {
+			err = nil
 		}
 	}
-	return unaware, nil
+	return unaware, err
 }
 
 // hears reports whether a node comes to use a version of the catalog before ctx ends.

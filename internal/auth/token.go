@@ -37,6 +37,13 @@ func Hash(secret string) string {
 	return hex.EncodeToString(sum[:])
 }
 
+// Claims reports whether a secret is, or says that it is, that of a token. It checks no signature.
+func Claims(secret string, token kv.Token) bool {
+	name, signed := strings.CutPrefix(token.Name, kv.SignedPrefix)
+	signature, named := strings.CutPrefix(secret, signedPrefix+name+".")
+	return token.Hash == Hash(secret) || signed && named && !strings.Contains(signature, ".")
+}
+
 // signedDigest begins as no certificate does, so that neither signature can pass for the other.
 func signedDigest(name string) []byte {
 	sum := sha256.Sum256([]byte("rangekv admin token\x00" + name))
