@@ -50,8 +50,9 @@ type commandCost struct{ seconds, peakMiB float64 }
 // cost runs a command that must succeed. It asks /proc for the peak, since that of wait4 starts from the parent's.
 func (f *fixture) cost(args ...string) (cost commandCost) {
 	f.t.Helper()
+	f.t.Setenv("RANGEKV_ADDR", f.Nodes[0].Addr)
 	program, started := binary(f.t), time.Now()
-	process, err := cluster.StartProcess(filepath.Join(f.t.TempDir(), "log"), program, append(args, "--addr", f.Nodes[0].Addr)...)
+	process, err := cluster.StartProcess(filepath.Join(f.t.TempDir(), "log"), program, args...)
 	must(f.t, err)
 	f.t.Cleanup(process.Kill)
 	f.await("the command to end", func() bool {
