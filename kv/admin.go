@@ -58,14 +58,23 @@ type Unmet struct {
 	Reason string  `json:"reason"`
 }
 
-// Pin keeps the versions that a reader needs. A zero Revision releases it.
+// Pin keeps the versions that a reader needs. With no Revision it renews a
+// snapshot or, with no Until either, is a release.
 type Pin struct {
 	ID       uint64   `json:"id"`
 	Revision Revision `json:"revision"`
+	// Until, unless zero, makes it a snapshot, which lapses at that cluster time and not after PinLife.
+	Until Revision `json:"until,omitempty"`
+	// Limited is set for a token with limits, which keeps nothing older than MaxPinAge.
+	Limited bool `json:"limited,omitempty"`
 }
 
-// PinLife is how long a pin holds unless it is renewed.
-const PinLife = 30 * time.Second
+const (
+	// PinLife is how long a pin holds unless it is renewed.
+	PinLife = 30 * time.Second
+	// MaxPinAge bounds the history that a Limited pin keeps, and how far ahead any Until is.
+	MaxPinAge = 24 * time.Hour
+)
 
 // KeyspaceChange alters a keyspace. What is nil stays as it is.
 type KeyspaceChange struct {

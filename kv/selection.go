@@ -11,6 +11,14 @@ type Selection struct {
 	Prefix, Start, End string
 }
 
+// OrKey returns the selection of one key, for a user who gave that and so must have given no bound.
+func (s Selection) OrKey(key string) (Selection, error) {
+	if s != (Selection{}) {
+		return s, Errorf(Invalid, "give a key or a span, and not both")
+	}
+	return Selection{Prefix: key, End: key + "\x00"}, CheckKeySize(len(key))
+}
+
 // After narrows the selection to what follows the last row of a page. That may be
 // folded, by a delimiter after a prefix, and then all its keys are passed over.
 func (s Selection) After(key, prefix, delimiter string, reverse bool) Selection {

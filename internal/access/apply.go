@@ -24,7 +24,7 @@ type Batch struct {
 	Operations []kv.Operation
 	// Once, unless empty, is an idempotency key.
 	Once string
-	// At, unless zero, is the revision that one with no writes reads.
+	// At, unless zero, is the revision to read. Only gets may then be among the operations.
 	At kv.Revision
 }
 
@@ -45,6 +45,9 @@ func (c Caller) apply(batch Batch) (Outcome, error) {
 		for i := range batch.Operations {
 			if op := &batch.Operations[i]; op.Op == kv.OpCheck == conditions {
 				step, err := c.Step(batch.Keyspace, *op)
+				if err == nil && batch.At != 0 && op.Op != kv.OpGet {
+					err = kv.Errorf(kv.Invalid, "a transaction that reads the past takes only gets, and no write or condition")
+				}
 				if t.Steps = append(t.Steps, step); err != nil {
 					return Outcome{}, kv.Blame(t.Steps, len(t.Steps)-1, err)
 				}

@@ -21,8 +21,8 @@ type Driver interface {
 	Later(route.Procedure)
 	// Repeat drives a new procedure in the background after each period, at most some times, until stop.
 	Repeat(period time.Duration, times int, next func() route.Procedure) (stop func())
-	// Pin keeps a recent revision readable until release.
-	Pin(kv.Revision) (release func())
+	// Hold gives a pin an ID, and renews it until release.
+	Hold(kv.Pin) (release func())
 	// Pause waits, and reports whether the caller is still there.
 	Pause(time.Duration) bool
 
@@ -62,6 +62,11 @@ func (c Caller) Perform(p route.Procedure) {
 func (c Caller) Now() (kv.Revision, error) {
 	reply := c.Do(kv.Request{Op: kv.OpNow})
 	return reply.Revision, reply.Err()
+}
+
+// Pin keeps a recent revision readable until release, or for a caller with limits at most until it is kv.MaxPinAge old.
+func (c Caller) Pin(revision kv.Revision) (release func()) {
+	return c.Hold(kv.Pin{Revision: revision, Limited: c.Grant != nil})
 }
 
 // Refresh returns the present catalog.

@@ -20,8 +20,7 @@ func (p *Pass) Vet(r *kv.Request, catalog *kv.Catalog) error {
 		return nil
 	case kv.OpPin:
 		pin, err := kv.ParseJSON[kv.Pin](r.Value)
-		pin.ID = p.own(pin.ID)
-		r.Key, r.End, r.Value = "", "", kv.JSON(pin) // a redirect would say which range has the key
+		r.Key, r.End, r.Value = "", "", kv.JSON(p.Confine(pin)) // a redirect would say which range has the key
 		return err
 	case kv.OpGet, kv.OpPut, kv.OpDelete, kv.OpIncr, kv.OpLocate, kv.OpLookup:
 		if grant == nil {
@@ -56,6 +55,14 @@ func (p *Pass) CheckWhole(right kv.Right) error {
 		return nil
 	}
 	return p.Lacks(right)
+}
+
+// Confine returns a pin as the pass may have it: its own, and within its limits. With no pass, that is as it was.
+func (p *Pass) Confine(pin kv.Pin) kv.Pin {
+	if p != nil {
+		pin.ID, pin.Limited = p.own(pin.ID), p.Limits() != nil
+	}
+	return pin
 }
 
 // own maps an ID that the caller chose to one that no other token can name, so that

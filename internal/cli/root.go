@@ -81,7 +81,8 @@ func newRoot() *cobra.Command {
 
 	addGroup(root, "Run a cluster:", devCommand(), startCommand(), initCommand(), certsCommand())
 	addGroup(root, "Read and write:",
-		putCommand(), getCommand(), delCommand(), incrCommand(), scanCommand(), watchCommand(), txnCommand(), importCommand(), exportCommand())
+		putCommand(), getCommand(), delCommand(), incrCommand(), scanCommand(), watchCommand(), txnCommand(), snapshotCommand(),
+		importCommand(), exportCommand())
 	addGroup(root, "Inspect:", statusCommand(), nodesCommand(), rangesCommand(), locateCommand(),
 		hotCommand(), eventsCommand(), planCommand(), checkCommand())
 	addGroup(root, "Administer:", splitCommand(), mergeCommand(), moveCommand(), leadCommand(), cancelCommand(),

@@ -62,6 +62,7 @@ func scanCommand() *cobra.Command {
 func exportCommand() *cobra.Command {
 	cmd := &cobra.Command{Use: "export", Short: "Print records for import, from one snapshot", Args: spanArgs}
 	span, flags := addSpanFlags(cmd), new(rowFlags)
+	(*revisionFlag)(&flags.At).addAsSnapshot(cmd)
 	flags.addExplain(cmd)
 	return clientCommand(cmd, func(ctx context.Context, in *invocation, _ []string) error {
 		in.json = true

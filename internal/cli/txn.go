@@ -11,13 +11,16 @@ import (
 )
 
 func txnCommand() *cobra.Command {
+	var at revisionFlag
 	cmd := &cobra.Command{
 		Use:   "txn [FILE]",
 		Short: "Run a transaction, given in JSON",
 		Long: "Run the transaction in FILE, or on standard input, and print its results. For example:\n" +
-			`  {"if":[{"key":"a","absent":true}],"then":[{"op":"put","key":"a","value":"x"},{"op":"incr","key":"n"}]}`,
+			`  {"if":[{"key":"a","absent":true}],"then":[{"op":"put","key":"a","value":"x"},{"op":"incr","key":"n"}]}` + "\n" +
+			"With --at, it may have only gets.",
 		Args: argCount(0, 1),
 	}
+	at.addAsSnapshot(cmd)
 	return clientCommand(cmd, func(ctx context.Context, in *invocation, args []string) error {
 		path := "-"
 		if len(args) > 0 {
@@ -32,7 +35,7 @@ func txnCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		outcome, err := in.session.In(ctx).Apply(access.Batch{Keyspace: in.keyspace, Operations: operations})
+		outcome, err := in.session.In(ctx).Apply(access.Batch{Keyspace: in.keyspace, Operations: operations, At: kv.Revision(at)})
 		if err != nil {
 			return err
 		}

@@ -19,15 +19,11 @@ func watchCommand() *cobra.Command {
 	cmd.Flags().Var(momentFlag{&after}, "after", "begin with the changes that follow this revision or time, and not now")
 	cmd.Flags().BoolVar(&progress, "progress", false, "while idle, print the revision reached about every second")
 	cmd.Flags().UintVar(&limit, "limit", 0, "stop after `N` changes; 0 is no limit")
-	return clientCommand(cmd, func(ctx context.Context, in *invocation, args []string) error {
+	return clientCommand(cmd, func(ctx context.Context, in *invocation, args []string) (err error) {
 		if len(args) == 1 {
-			if *keys != (kv.Selection{}) {
-				return kv.Errorf(kv.Invalid, "give a key or a span, and not both")
-			}
-			if err := kv.CheckKeySize(len(args[0])); err != nil {
+			if *keys, err = keys.OrKey(args[0]); err != nil {
 				return err
 			}
-			*keys = kv.Selection{Prefix: args[0], End: args[0] + "\x00"}
 		}
 		for batch, err := range in.session.In(ctx).Watch(in.keyspace, *keys, kv.Revision(after)) {
 			if err != nil && ctx.Err() == nil {

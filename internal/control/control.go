@@ -133,10 +133,7 @@ func (c *Control) serve(call *kv.Call) (kv.Reply, error) {
 	case kv.OpDepart:
 		return c.depart(call.Node), nil
 	case kv.OpPin:
-		return withBody(call, func(pin kv.Pin) (kv.Reply, error) {
-			c.pin(c.now, pin)
-			return kv.Reply{}, nil
-		})
+		return withBody(call, c.pin)
 	default:
 		return kv.Reply{}, kv.Errorf(kv.Invalid, "unknown operation %d", call.Op)
 	}

@@ -77,6 +77,10 @@ func (c cluster) watch(ctx context.Context, keys selection, after kv.Revision) i
 	}
 }
 
+func (c cluster) snapshots(ctx context.Context) session.Snapshots {
+	return session.Snapshots{Caller: c.in(ctx), Pass: passOf(ctx)}
+}
+
 // increment returns the request for one. If it is quiet, its reply need not have the counter's value.
 func increment(delta int64, quiet bool) kv.Request {
 	if quiet {

@@ -31,6 +31,10 @@ var methodNeeds = map[string]need{
 	rangekvv1.KV_Scan_FullMethodName:   needToken,
 	rangekvv1.KV_Query_FullMethodName:  needToken,
 	rangekvv1.KV_Watch_FullMethodName:  needToken,
+
+	rangekvv1.KV_CreateSnapshot_FullMethodName:  needToken,
+	rangekvv1.KV_RenewSnapshot_FullMethodName:   needToken,
+	rangekvv1.KV_ReleaseSnapshot_FullMethodName: needToken,
 }
 
 // gateOptions make a server ask for tokens, unless there is no gate.

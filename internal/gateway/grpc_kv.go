@@ -5,6 +5,7 @@ import (
 	"context"
 	"iter"
 	"slices"
+	"time"
 
 	"google.golang.org/protobuf/encoding/protowire"
 	"google.golang.org/protobuf/proto"
@@ -30,7 +31,11 @@ type kvService struct {
 }
 
 func (s *kvService) Get(ctx context.Context, in *rangekvv1.GetRequest) (*rangekvv1.GetResponse, error) {
-	reply, err := s.do(ctx, in, nil, kv.Request{Op: kv.OpGet, Revision: kv.Revision(in.GetAt())})
+	at, err := momentOf("at", in.GetAt(), in.GetAtTime())
+	if err != nil {
+		return nil, grpcError(err)
+	}
+	reply, err := s.do(ctx, in, nil, kv.Request{Op: kv.OpGet, Revision: at})
 	if err != nil {
 		return nil, grpcError(err)
 	}
@@ -66,6 +71,21 @@ func (s *kvService) Incr(ctx context.Context, in *rangekvv1.IncrRequest) (*range
 		reply.Number = 0
 	}
 	return &rangekvv1.IncrResponse{Value: reply.Number, Revision: uint64(reply.Revision)}, nil
+}
+
+// momentOf returns the revision that a field gives, or else the field of the same name with _time, or zero.
+func momentOf(field string, revision uint64, text string) (kv.Revision, error) {
+	switch {
+	case text == "":
+		return kv.Revision(revision), nil
+	case revision != 0:
+		return 0, kv.Errorf(kv.Invalid, "give one of %s and %[1]s_time, and not both", field)
+	}
+	moment, err := kv.ParseMoment(text, time.Now())
+	if err != nil {
+		return 0, kv.Errorf(kv.Invalid, "%s_time is %.80q: %v", field, text, err)
+	}
+	return moment, nil
 }
 
 func ttlOf(in *rangekvv1.PutRequest) (int64, error) {
@@ -135,21 +155,23 @@ func checkKnownFields(message proto.Message) error {
 }
 
 func (s *kvService) Scan(in *rangekvv1.ScanRequest, stream rangekvv1.KV_ScanServer) error {
-	if err := checkKnownFields(in); err != nil {
+	at, err := momentOf("at", in.GetAt(), in.GetAtTime())
+	if err = cmp.Or(checkKnownFields(in), err); err != nil {
 		return grpcError(err)
 	}
 	scan := route.Scan{
-		Limit: in.GetLimit(), Reverse: in.GetReverse(), KeysOnly: in.GetKeysOnly(), At: kv.Revision(in.GetAt()), Delimiter: string(in.GetDelimiter()),
+		Limit: in.GetLimit(), Reverse: in.GetReverse(), KeysOnly: in.GetKeysOnly(), At: at, Delimiter: string(in.GetDelimiter()),
 	}
 	return sendPages(stream, s.cluster.scan(stream.Context(), selectionOf(in), string(in.GetAfter()), scan))
 }
 
 func (s *kvService) Query(in *rangekvv1.QueryRequest, stream rangekvv1.KV_QueryServer) error {
 	terms, err := kv.ParseQuery(in.Value, in.GetStart(), in.GetEnd())
-	if err = cmp.Or(checkKnownFields(in), err); err != nil {
+	at, badMoment := momentOf("at", in.GetAt(), in.GetAtTime())
+	if err = cmp.Or(checkKnownFields(in), err, badMoment); err != nil {
 		return grpcError(err)
 	}
-	scan := route.Scan{Limit: in.GetLimit(), Reverse: in.GetReverse(), KeysOnly: in.GetKeysOnly(), At: kv.Revision(in.GetAt())}
+	scan := route.Scan{Limit: in.GetLimit(), Reverse: in.GetReverse(), KeysOnly: in.GetKeysOnly(), At: at}
 	return sendPages(stream, s.cluster.in(stream.Context()).Query(access.Query{Keyspace: in.GetKeyspace(), Index: in.GetIndex(), Terms: terms, Scan: scan}))
 }
 
@@ -208,10 +230,15 @@ func batches[Item, Message any](items iter.Seq[Item], convert func(Item) (Messag
 }
 
 func (s *kvService) Watch(in *rangekvv1.WatchRequest, stream rangekvv1.KV_WatchServer) error {
-	if err := checkKnownFields(in); err != nil {
+	keys := selectionOf(in)
+	after, err := momentOf("after", in.GetAfter(), in.GetAfterTime())
+	if in.Key != nil && err == nil {
+		keys.Selection, err = keys.OrKey(string(in.GetKey()))
+	}
+	if err = cmp.Or(checkKnownFields(in), err); err != nil {
 		return grpcError(err)
 	}
-	for batch, err := range s.cluster.watch(stream.Context(), selectionOf(in), kv.Revision(in.GetAfter())) {
+	for batch, err := range s.cluster.watch(stream.Context(), keys, after) {
 		if err != nil {
 			return grpcError(err)
 		}

@@ -10,7 +10,8 @@ import (
 )
 
 func (s *kvService) Txn(ctx context.Context, in *rangekvv1.TxnRequest) (*rangekvv1.TxnResponse, error) {
-	if err := cmp.Or(checkKnownFields(in), kv.CheckTxnSize(0, len(in.GetChecks())+len(in.GetOperations()))); err != nil {
+	at, err := momentOf("at", in.GetAt(), in.GetAtTime())
+	if err = cmp.Or(checkKnownFields(in), err, kv.CheckTxnSize(0, len(in.GetChecks())+len(in.GetOperations()))); err != nil {
 		return nil, grpcError(err)
 	}
 	var operations []kv.Operation
@@ -24,7 +25,7 @@ func (s *kvService) Txn(ctx context.Context, in *rangekvv1.TxnRequest) (*rangekv
 		op.Fault = cmp.Or(checkKnownFields(message), op.Fault)
 		operations = append(operations, op)
 	}
-	outcome, err := s.cluster.in(ctx).Apply(access.Batch{Keyspace: in.GetKeyspace(), Operations: operations, Once: in.GetIdempotencyKey()})
+	outcome, err := s.cluster.in(ctx).Apply(access.Batch{Keyspace: in.GetKeyspace(), Operations: operations, Once: in.GetIdempotencyKey(), At: at})
 	if err != nil {
 		return nil, grpcError(err)
 	}
@@ -38,7 +39,7 @@ func (s *kvService) Txn(ctx context.Context, in *rangekvv1.TxnRequest) (*rangekv
 func operationOf(message *rangekvv1.Operation) kv.Operation {
 	switch in := message.GetKind().(type) {
 	case *rangekvv1.Operation_Get:
-		return keyed(in.Get, kv.Step{Op: kv.OpGet}, in.Get.GetAt() != 0, nil)
+		return keyed(in.Get, kv.Step{Op: kv.OpGet}, in.Get.GetAt() != 0 || in.Get.GetAtTime() != "", nil)
 	case *rangekvv1.Operation_Put:
 		ttl, err := ttlOf(in.Put)
 		return keyed(in.Put, kv.Step{Op: kv.OpPut, Value: in.Put.GetValue(), Delta: ttl}, in.Put.GetCondition() != nil, err)
@@ -61,7 +62,7 @@ func operationOf(message *rangekvv1.Operation) kv.Operation {
 // keyed returns the operation on a message's key. Standalone says that the message has a field that only a plain call heeds.
 func keyed(in keyedMessage, step kv.Step, standalone bool, fault error) kv.Operation {
 	if standalone || onceOf(in) != "" {
-		fault = kv.Errorf(kv.Invalid, "within a transaction it takes no condition, idempotency key or revision to read at")
+		fault = kv.Errorf(kv.Invalid, "within a transaction it takes no condition, idempotency key or revision to read at: give those to the transaction")
 	}
 	step.Key = string(in.GetKey())
 	return kv.Operation{Step: step, Keyspace: in.GetKeyspace(), Fault: cmp.Or(checkKnownFields(in), fault)}

@@ -31,8 +31,11 @@ DELETE /v1/kv/{keyspace}/{key}    If-Match
 POST   /v1/incr/{keyspace}/{key}  ?by= &quiet=true
 GET    /v1/scan/{keyspace}        ?prefix= &start= &end= &limit= &reverse=true &keys_only=true &at= &delimiter= &after=
 GET    /v1/query/{keyspace}/{index}  ?value= or ?start= &end=; &limit= &reverse=true &keys_only=true &at=
-GET    /v1/watch/{keyspace}       ?prefix= &start= &end= &after= &progress=true
-POST   /v1/txn/{keyspace}         {"if":[...],"then":[...]}
+GET    /v1/watch/{keyspace}       ?key= or ?prefix= &start= &end=; &after= &progress=true
+POST   /v1/txn/{keyspace}         {"if":[...],"then":[...]}; ?at= if it has only gets
+POST   /v1/snapshot               ?ttl=; keeps the present revision readable
+PUT    /v1/snapshot/{id}          ?ttl=; renews it
+DELETE /v1/snapshot/{id}          releases it
 GET    /healthz  /readyz  /metrics  /debug/pprof/
 GET    /                          the console, for a browser
 

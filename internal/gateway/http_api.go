@@ -35,6 +35,8 @@ type endpoint struct {
 	conditions bool
 	body       bool
 	need       need
+	// global is set if the path has no keyspace.
+	global bool
 }
 
 var getEndpoint = endpoint{need: needToken, serve: httpAPI.get, parameters: []string{"at"}, conditions: true}
@@ -57,10 +59,15 @@ var endpoints = map[string]map[string]endpoint{
 		http.MethodGet: {need: needToken, serve: httpAPI.query, parameters: []string{"value", "start", "end", "limit", "reverse", "keys_only", "at"}},
 	},
 	"watch": {
-		http.MethodGet: {need: needToken, serve: httpAPI.watch, parameters: []string{"prefix", "start", "end", "after", "progress"}},
+		http.MethodGet: {need: needToken, serve: httpAPI.watch, parameters: []string{"key", "prefix", "start", "end", "after", "progress"}},
 	},
 	"txn": {
-		http.MethodPost: {need: needToken, serve: httpAPI.txn, body: true},
+		http.MethodPost: {need: needToken, serve: httpAPI.txn, parameters: []string{"at"}, body: true},
+	},
+	"snapshot": {
+		http.MethodPost:   {need: needToken, serve: httpAPI.createSnapshot, parameters: []string{"ttl"}, global: true},
+		http.MethodPut:    {need: needToken, serve: httpAPI.renewSnapshot, parameters: []string{"ttl"}, global: true},
+		http.MethodDelete: {need: needToken, serve: httpAPI.releaseSnapshot, global: true},
 	},
 }
 
@@ -205,6 +212,9 @@ func (a httpAPI) query(w http.ResponseWriter, r *apiRequest) error {
 func (a httpAPI) watch(w http.ResponseWriter, r *apiRequest) error {
 	after, progress := r.query.revision("after"), r.query.boolean("progress")
 	keys, err := r.selection()
+	if r.query.Has("key") && err == nil {
+		keys.Selection, err = keys.OrKey(r.query.Get("key"))
+	}
 	if err != nil {
 		return err
 	}
@@ -229,14 +239,15 @@ func (a httpAPI) txn(w http.ResponseWriter, r *apiRequest) error {
 	if r.key != "" {
 		return kv.Errorf(kv.Invalid, "the path of a transaction ends at the keyspace")
 	}
-	if err := record.CheckTxnText(r.ContentLength); err != nil {
+	at := r.query.revision("at")
+	if err := cmp.Or(r.query.err, record.CheckTxnText(r.ContentLength)); err != nil {
 		return err
 	}
 	operations, err := record.ReadTxn(r.Body)
 	if err != nil {
 		return err
 	}
-	outcome, err := a.cluster.in(r.Context()).Apply(access.Batch{Keyspace: r.keyspace, Operations: operations, Once: r.once})
+	outcome, err := a.cluster.in(r.Context()).Apply(access.Batch{Keyspace: r.keyspace, Operations: operations, Once: r.once, At: at})
 	if err != nil {
 		return err
 	}

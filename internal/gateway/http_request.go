@@ -18,11 +18,13 @@ type apiRequest struct {
 	ifMatch, ifNoneMatch tag
 }
 
-// parseRequest takes the escaped path from the keyspace on.
+// parseRequest takes the escaped path that follows the resource. With no keyspace, that is all the key.
 func parseRequest(r *http.Request, path string, e endpoint) (*apiRequest, error) {
 	request := &apiRequest{Request: r}
 	var err error
-	if request.keyspace, request.key, err = parsePath(path); err != nil {
+	if e.global {
+		request.key = path
+	} else if request.keyspace, request.key, err = parsePath(path); err != nil {
 		return nil, err
 	}
 	if request.query, err = parseQuery(r.URL.RawQuery, e.parameters); err != nil {

@@ -13,6 +13,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/codes"
@@ -20,6 +21,7 @@ import (
 	reflectionpb "google.golang.org/grpc/reflection/grpc_reflection_v1"
 	"google.golang.org/grpc/status"
 	"google.golang.org/protobuf/proto"
+	"google.golang.org/protobuf/types/known/durationpb"
 	"google.golang.org/protobuf/types/known/emptypb"
 
 	"github.com/rangekv/rangekv/internal/access"
@@ -71,7 +73,13 @@ var grpcEndpoints = map[string]struct {
 		{Kind: &rangekvv1.Operation_DeleteSpan{DeleteSpan: &rangekvv1.DeleteSpan{Start: []byte("mine/"), End: []byte("z")}}},
 	}}},
 	"/rangekv.v1.KV/Unknown": {administrator, &emptypb.Empty{}},
+
+	"/rangekv.v1.KV/CreateSnapshot":  {anyToken, &rangekvv1.CreateSnapshotRequest{Ttl: durationpb.New(time.Second)}},
+	"/rangekv.v1.KV/RenewSnapshot":   {anyToken, &rangekvv1.RenewSnapshotRequest{Id: noSnapshot, Ttl: durationpb.New(time.Second)}},
+	"/rangekv.v1.KV/ReleaseSnapshot": {anyToken, &rangekvv1.ReleaseSnapshotRequest{Id: noSnapshot}},
 }
+
+const noSnapshot = "0123456789abcdef"
 
 var listServices = &reflectionpb.ServerReflectionRequest{MessageRequest: &reflectionpb.ServerReflectionRequest_ListServices{}}
 
@@ -81,6 +89,8 @@ var httpEndpoints = map[string]level{
 	"GET /v1/kv/default/theirs": reader, "HEAD /v1/kv/default/theirs": reader, "GET /v1/scan/default": reader,
 	"GET /v1/watch/default?start=mine/": reader, "GET /v1/query/indexed/x": reader,
 	"PUT /v1/kv/default/theirs": writer, "DELETE /v1/kv/default/theirs": writer, "POST /v1/incr/default/theirs": writer, "POST /v1/txn/default": writer,
+
+	"POST /v1/snapshot/?ttl=1s": anyToken, "PUT /v1/snapshot/" + noSnapshot + "?ttl=1s": anyToken, "DELETE /v1/snapshot/" + noSnapshot: anyToken,
 
 	"GET /": administrator, "GET /console/": administrator, "GET /console/web/": administrator,
 	"GET /console/api/cluster": administrator, "GET /console/api/activity": administrator,

@@ -71,10 +71,11 @@ func (d *driver) Repeat(period time.Duration, times int, next func() route.Proce
 	})
 }
 
-func (d *driver) Pin(revision kv.Revision) (release func()) {
+func (d *driver) Hold(pin kv.Pin) (release func()) {
 	s := d.session
 	return s.unlessStopped(pinAfter, func(ctx context.Context) {
-		pin := kv.Pin{ID: rand.Uint64(), Revision: revision}
+		pin := pin // so that only a reader that gets this far allocates one
+		pin.ID = rand.Uint64()
 		for more := true; more; {
 			renewIn := kv.PinLife / 3
 			if _, err := s.Do(ctx, kv.Request{Op: kv.OpPin, Value: kv.JSON(pin)}); err != nil {

@@ -143,8 +143,8 @@ func (c *caller) Repeat(period time.Duration, times int, next func() route.Proce
 	return func() { times = 0 }
 }
 
-// Pin pins nothing, so that simulated readers often meet the horizon.
-func (*caller) Pin(kv.Revision) (release func()) { return func() {} }
+// Hold pins nothing, so that simulated readers often meet the horizon.
+func (*caller) Hold(kv.Pin) (release func()) { return func() {} }
 
 func (c *caller) Pause(wait time.Duration) bool {
 	c.await(func(done func()) { c.after(wait, done) })

@@ -70,3 +70,21 @@ func TestAPinHoldsCollectionBackUntilItRunsOut(t *testing.T) {
 	c.Run(kv.PinLife + 3*time.Second)
 	c.wantCode(client.Start(getAt(at)).Wait(), kv.HistoryGone)
 }
+
+func TestASnapshotLastsUntilItsEndWhoeverLeadsTheSystemRange(t *testing.T) {
+	c, client := stage(t, 3)
+	at := client.revision()
+	keep := func(pin kv.Pin) kv.Reply { return client.Start(kv.Request{Op: kv.OpPin, Value: kv.JSON(pin)}).Wait() }
+	c.wantCode(keep(kv.Pin{ID: 7, Revision: at, Until: at + kv.Revision(time.Hour)}), kv.OK)
+	client.Put(key, "new")
+	renewal := kv.Pin{ID: 7, Until: at + kv.Revision(3*time.Hour)}
+	expect(c, "the renewed revision", keep(renewal).Revision, at)
+	client.Lead(systemKey, 2)
+	c.Run(kv.PinLife)
+	c.age(2 * time.Hour)
+	expect(c, "the pinned value", string(client.Do(getAt(at)).Value), "old")
+	client.Lead(systemKey, 1)
+	c.age(time.Hour)
+	c.wantCode(client.Start(getAt(at)).Wait(), kv.HistoryGone)
+	c.wantCode(keep(renewal), kv.NotFound)
+}

@@ -10,6 +10,7 @@ import (
 	protoreflect "google.golang.org/protobuf/reflect/protoreflect"
 	protoimpl "google.golang.org/protobuf/runtime/protoimpl"
 	durationpb "google.golang.org/protobuf/types/known/durationpb"
+	timestamppb "google.golang.org/protobuf/types/known/timestamppb"
 	reflect "reflect"
 	sync "sync"
 	unsafe "unsafe"
@@ -193,7 +194,9 @@ type GetRequest struct {
 	Keyspace string `protobuf:"bytes,1,opt,name=keyspace,proto3" json:"keyspace,omitempty"`
 	Key      []byte `protobuf:"bytes,2,opt,name=key,proto3" json:"key,omitempty"`
 	// A past revision to read at, within the history kept. Zero reads the newest state.
-	At            uint64 `protobuf:"varint,3,opt,name=at,proto3" json:"at,omitempty"`
+	At uint64 `protobuf:"varint,3,opt,name=at,proto3" json:"at,omitempty"`
+	// In place of `at`: a time in RFC 3339, or an age such as "30s ago".
+	AtTime        string `protobuf:"bytes,4,opt,name=at_time,json=atTime,proto3" json:"at_time,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -247,6 +250,13 @@ func (x *GetRequest) GetAt() uint64 {
 		return x.At
 	}
 	return 0
+}
+
+func (x *GetRequest) GetAtTime() string {
+	if x != nil {
+		return x.AtTime
+	}
+	return ""
 }
 
 type GetResponse struct {
@@ -709,7 +719,9 @@ type ScanRequest struct {
 	// record, whose key ends with it, and whose revision is zero.
 	Delimiter []byte `protobuf:"bytes,9,opt,name=delimiter,proto3" json:"delimiter,omitempty"`
 	// Go on from the record with this key, which was the last of a page.
-	After         []byte `protobuf:"bytes,10,opt,name=after,proto3" json:"after,omitempty"`
+	After []byte `protobuf:"bytes,10,opt,name=after,proto3" json:"after,omitempty"`
+	// In place of `at`: a time in RFC 3339, or an age such as "30s ago".
+	AtTime        string `protobuf:"bytes,11,opt,name=at_time,json=atTime,proto3" json:"at_time,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -814,6 +826,13 @@ func (x *ScanRequest) GetAfter() []byte {
 	return nil
 }
 
+func (x *ScanRequest) GetAtTime() string {
+	if x != nil {
+		return x.AtTime
+	}
+	return ""
+}
+
 // QueryRequest selects by a value, or else by a start and an end. These are
 // text: 42 matches both the number and the string, and "42", with its quotes,
 // only the string. Bounds are numbers if all that are given look like them.
@@ -832,6 +851,7 @@ type QueryRequest struct {
 	Reverse       bool   `protobuf:"varint,7,opt,name=reverse,proto3" json:"reverse,omitempty"`
 	KeysOnly      bool   `protobuf:"varint,8,opt,name=keys_only,json=keysOnly,proto3" json:"keys_only,omitempty"`
 	At            uint64 `protobuf:"varint,9,opt,name=at,proto3" json:"at,omitempty"`
+	AtTime        string `protobuf:"bytes,10,opt,name=at_time,json=atTime,proto3" json:"at_time,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -929,6 +949,13 @@ func (x *QueryRequest) GetAt() uint64 {
 	return 0
 }
 
+func (x *QueryRequest) GetAtTime() string {
+	if x != nil {
+		return x.AtTime
+	}
+	return ""
+}
+
 // ScanResponse is up to 1 MiB of records, or one larger record. A scan that
 // finds nothing sends one response, with no records.
 type ScanResponse struct {
@@ -1002,8 +1029,12 @@ type TxnRequest struct {
 	Operations []*Operation `protobuf:"bytes,3,rep,name=operations,proto3" json:"operations,omitempty"`
 	// Repeats of a request with the same key, within ten minutes, apply once.
 	IdempotencyKey string `protobuf:"bytes,4,opt,name=idempotency_key,json=idempotencyKey,proto3" json:"idempotency_key,omitempty"`
-	unknownFields  protoimpl.UnknownFields
-	sizeCache      protoimpl.SizeCache
+	// A past revision to read at, for a transaction of only gets. Zero reads the newest state.
+	At uint64 `protobuf:"varint,5,opt,name=at,proto3" json:"at,omitempty"`
+	// In place of `at`: a time in RFC 3339, or an age such as "30s ago".
+	AtTime        string `protobuf:"bytes,6,opt,name=at_time,json=atTime,proto3" json:"at_time,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
 }
 
 func (x *TxnRequest) Reset() {
@@ -1060,6 +1091,20 @@ func (x *TxnRequest) GetOperations() []*Operation {
 func (x *TxnRequest) GetIdempotencyKey() string {
 	if x != nil {
 		return x.IdempotencyKey
+	}
+	return ""
+}
+
+func (x *TxnRequest) GetAt() uint64 {
+	if x != nil {
+		return x.At
+	}
+	return 0
+}
+
+func (x *TxnRequest) GetAtTime() string {
+	if x != nil {
+		return x.AtTime
 	}
 	return ""
 }
@@ -1390,7 +1435,7 @@ func (x *TxnResponse) GetResults() []*Record {
 	return nil
 }
 
-// WatchRequest selects the keys that satisfy all of prefix, start and end.
+// WatchRequest selects one key, or the keys that satisfy all of prefix, start and end.
 type WatchRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// Empty means "default".
@@ -1399,7 +1444,11 @@ type WatchRequest struct {
 	Start    []byte `protobuf:"bytes,3,opt,name=start,proto3" json:"start,omitempty"`
 	End      []byte `protobuf:"bytes,4,opt,name=end,proto3" json:"end,omitempty"`
 	// Begin with the changes that follow this revision. Zero begins now.
-	After         uint64 `protobuf:"varint,5,opt,name=after,proto3" json:"after,omitempty"`
+	After uint64 `protobuf:"varint,5,opt,name=after,proto3" json:"after,omitempty"`
+	// In place of `after`: a time in RFC 3339, or an age such as "30s ago".
+	AfterTime string `protobuf:"bytes,6,opt,name=after_time,json=afterTime,proto3" json:"after_time,omitempty"`
+	// In place of prefix, start and end.
+	Key           []byte `protobuf:"bytes,7,opt,name=key,proto3,oneof" json:"key,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1467,6 +1516,20 @@ func (x *WatchRequest) GetAfter() uint64 {
 		return x.After
 	}
 	return 0
+}
+
+func (x *WatchRequest) GetAfterTime() string {
+	if x != nil {
+		return x.AfterTime
+	}
+	return ""
+}
+
+func (x *WatchRequest) GetKey() []byte {
+	if x != nil {
+		return x.Key
+	}
+	return nil
 }
 
 // Event is a put or a delete. An expiry is a delete.
@@ -1587,12 +1650,255 @@ func (x *WatchResponse) GetThrough() uint64 {
 	return 0
 }
 
+// Snapshot is a revision that stays readable until it lapses or is released.
+type Snapshot struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// What to renew or release it by, on any node, with the token that made it.
+	Id string `protobuf:"bytes,1,opt,name=id,proto3" json:"id,omitempty"`
+	// Pass it as `at`.
+	Revision uint64 `protobuf:"varint,2,opt,name=revision,proto3" json:"revision,omitempty"`
+	// When it lapses, by the cluster's clock.
+	Expires       *timestamppb.Timestamp `protobuf:"bytes,3,opt,name=expires,proto3" json:"expires,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Snapshot) Reset() {
+	*x = Snapshot{}
+	mi := &file_rangekvv1_kv_proto_msgTypes[21]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Snapshot) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Snapshot) ProtoMessage() {}
+
+func (x *Snapshot) ProtoReflect() protoreflect.Message {
+	mi := &file_rangekvv1_kv_proto_msgTypes[21]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Snapshot.ProtoReflect.Descriptor instead.
+func (*Snapshot) Descriptor() ([]byte, []int) {
+	return file_rangekvv1_kv_proto_rawDescGZIP(), []int{21}
+}
+
+func (x *Snapshot) GetId() string {
+	if x != nil {
+		return x.Id
+	}
+	return ""
+}
+
+func (x *Snapshot) GetRevision() uint64 {
+	if x != nil {
+		return x.Revision
+	}
+	return 0
+}
+
+func (x *Snapshot) GetExpires() *timestamppb.Timestamp {
+	if x != nil {
+		return x.Expires
+	}
+	return nil
+}
+
+type CreateSnapshotRequest struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// How long it lasts, from a second to 24 hours.
+	Ttl           *durationpb.Duration `protobuf:"bytes,1,opt,name=ttl,proto3" json:"ttl,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *CreateSnapshotRequest) Reset() {
+	*x = CreateSnapshotRequest{}
+	mi := &file_rangekvv1_kv_proto_msgTypes[22]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *CreateSnapshotRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*CreateSnapshotRequest) ProtoMessage() {}
+
+func (x *CreateSnapshotRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_rangekvv1_kv_proto_msgTypes[22]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use CreateSnapshotRequest.ProtoReflect.Descriptor instead.
+func (*CreateSnapshotRequest) Descriptor() ([]byte, []int) {
+	return file_rangekvv1_kv_proto_rawDescGZIP(), []int{22}
+}
+
+func (x *CreateSnapshotRequest) GetTtl() *durationpb.Duration {
+	if x != nil {
+		return x.Ttl
+	}
+	return nil
+}
+
+type RenewSnapshotRequest struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	Id    string                 `protobuf:"bytes,1,opt,name=id,proto3" json:"id,omitempty"`
+	// How long it lasts from now, from a second to 24 hours. Only an admin of the
+	// whole cluster can keep one for over 24 hours in all.
+	Ttl           *durationpb.Duration `protobuf:"bytes,2,opt,name=ttl,proto3" json:"ttl,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *RenewSnapshotRequest) Reset() {
+	*x = RenewSnapshotRequest{}
+	mi := &file_rangekvv1_kv_proto_msgTypes[23]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *RenewSnapshotRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*RenewSnapshotRequest) ProtoMessage() {}
+
+func (x *RenewSnapshotRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_rangekvv1_kv_proto_msgTypes[23]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use RenewSnapshotRequest.ProtoReflect.Descriptor instead.
+func (*RenewSnapshotRequest) Descriptor() ([]byte, []int) {
+	return file_rangekvv1_kv_proto_rawDescGZIP(), []int{23}
+}
+
+func (x *RenewSnapshotRequest) GetId() string {
+	if x != nil {
+		return x.Id
+	}
+	return ""
+}
+
+func (x *RenewSnapshotRequest) GetTtl() *durationpb.Duration {
+	if x != nil {
+		return x.Ttl
+	}
+	return nil
+}
+
+type ReleaseSnapshotRequest struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Id            string                 `protobuf:"bytes,1,opt,name=id,proto3" json:"id,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ReleaseSnapshotRequest) Reset() {
+	*x = ReleaseSnapshotRequest{}
+	mi := &file_rangekvv1_kv_proto_msgTypes[24]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ReleaseSnapshotRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ReleaseSnapshotRequest) ProtoMessage() {}
+
+func (x *ReleaseSnapshotRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_rangekvv1_kv_proto_msgTypes[24]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ReleaseSnapshotRequest.ProtoReflect.Descriptor instead.
+func (*ReleaseSnapshotRequest) Descriptor() ([]byte, []int) {
+	return file_rangekvv1_kv_proto_rawDescGZIP(), []int{24}
+}
+
+func (x *ReleaseSnapshotRequest) GetId() string {
+	if x != nil {
+		return x.Id
+	}
+	return ""
+}
+
+type ReleaseSnapshotResponse struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ReleaseSnapshotResponse) Reset() {
+	*x = ReleaseSnapshotResponse{}
+	mi := &file_rangekvv1_kv_proto_msgTypes[25]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ReleaseSnapshotResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ReleaseSnapshotResponse) ProtoMessage() {}
+
+func (x *ReleaseSnapshotResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_rangekvv1_kv_proto_msgTypes[25]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ReleaseSnapshotResponse.ProtoReflect.Descriptor instead.
+func (*ReleaseSnapshotResponse) Descriptor() ([]byte, []int) {
+	return file_rangekvv1_kv_proto_rawDescGZIP(), []int{25}
+}
+
 var File_rangekvv1_kv_proto protoreflect.FileDescriptor
 
 const file_rangekvv1_kv_proto_rawDesc = "" +
 	"\n" +
 	"\x12rangekvv1/kv.proto\x12\n" +
-	"rangekv.v1\x1a\x1egoogle/protobuf/duration.proto\"L\n" +
+	"rangekv.v1\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"L\n" +
 	"\x06Record\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\fR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\fR\x05value\x12\x1a\n" +
@@ -1601,12 +1907,13 @@ const file_rangekvv1_kv_proto_rawDesc = "" +
 	"\brevision\x18\x01 \x01(\x04H\x00R\brevision\x12\x18\n" +
 	"\x06absent\x18\x02 \x01(\bH\x00R\x06absent\x12\x1a\n" +
 	"\apresent\x18\x03 \x01(\bH\x00R\apresentB\x06\n" +
-	"\x04kind\"J\n" +
+	"\x04kind\"c\n" +
 	"\n" +
 	"GetRequest\x12\x1a\n" +
 	"\bkeyspace\x18\x01 \x01(\tR\bkeyspace\x12\x10\n" +
 	"\x03key\x18\x02 \x01(\fR\x03key\x12\x0e\n" +
-	"\x02at\x18\x03 \x01(\x04R\x02at\"?\n" +
+	"\x02at\x18\x03 \x01(\x04R\x02at\x12\x17\n" +
+	"\aat_time\x18\x04 \x01(\tR\x06atTime\"?\n" +
 	"\vGetResponse\x12\x14\n" +
 	"\x05value\x18\x01 \x01(\fR\x05value\x12\x1a\n" +
 	"\brevision\x18\x02 \x01(\x04R\brevision\"\xdb\x01\n" +
@@ -1636,7 +1943,7 @@ const file_rangekvv1_kv_proto_rawDesc = "" +
 	"\x03_by\"@\n" +
 	"\fIncrResponse\x12\x14\n" +
 	"\x05value\x18\x01 \x01(\x03R\x05value\x12\x1a\n" +
-	"\brevision\x18\x02 \x01(\x04R\brevision\"\xfa\x01\n" +
+	"\brevision\x18\x02 \x01(\x04R\brevision\"\x93\x02\n" +
 	"\vScanRequest\x12\x1a\n" +
 	"\bkeyspace\x18\x01 \x01(\tR\bkeyspace\x12\x16\n" +
 	"\x06prefix\x18\x02 \x01(\fR\x06prefix\x12\x14\n" +
@@ -1648,7 +1955,8 @@ const file_rangekvv1_kv_proto_rawDesc = "" +
 	"\x02at\x18\b \x01(\x04R\x02at\x12\x1c\n" +
 	"\tdelimiter\x18\t \x01(\fR\tdelimiter\x12\x14\n" +
 	"\x05after\x18\n" +
-	" \x01(\fR\x05after\"\xea\x01\n" +
+	" \x01(\fR\x05after\x12\x17\n" +
+	"\aat_time\x18\v \x01(\tR\x06atTime\"\x83\x02\n" +
 	"\fQueryRequest\x12\x1a\n" +
 	"\bkeyspace\x18\x01 \x01(\tR\bkeyspace\x12\x14\n" +
 	"\x05index\x18\x02 \x01(\tR\x05index\x12\x19\n" +
@@ -1658,12 +1966,14 @@ const file_rangekvv1_kv_proto_rawDesc = "" +
 	"\x05limit\x18\x06 \x01(\x03R\x05limit\x12\x18\n" +
 	"\areverse\x18\a \x01(\bR\areverse\x12\x1b\n" +
 	"\tkeys_only\x18\b \x01(\bR\bkeysOnly\x12\x0e\n" +
-	"\x02at\x18\t \x01(\x04R\x02atB\b\n" +
+	"\x02at\x18\t \x01(\x04R\x02at\x12\x17\n" +
+	"\aat_time\x18\n" +
+	" \x01(\tR\x06atTimeB\b\n" +
 	"\x06_value\"p\n" +
 	"\fScanResponse\x12,\n" +
 	"\arecords\x18\x01 \x03(\v2\x12.rangekv.v1.RecordR\arecords\x12\x1a\n" +
 	"\brevision\x18\x02 \x01(\x04R\brevision\x12\x16\n" +
-	"\x06fanout\x18\x03 \x01(\rR\x06fanout\"\xb3\x01\n" +
+	"\x06fanout\x18\x03 \x01(\rR\x06fanout\"\xdc\x01\n" +
 	"\n" +
 	"TxnRequest\x12\x1a\n" +
 	"\bkeyspace\x18\x01 \x01(\tR\bkeyspace\x12)\n" +
@@ -1671,7 +1981,9 @@ const file_rangekvv1_kv_proto_rawDesc = "" +
 	"\n" +
 	"operations\x18\x03 \x03(\v2\x15.rangekv.v1.OperationR\n" +
 	"operations\x12'\n" +
-	"\x0fidempotency_key\x18\x04 \x01(\tR\x0eidempotencyKey\"j\n" +
+	"\x0fidempotency_key\x18\x04 \x01(\tR\x0eidempotencyKey\x12\x0e\n" +
+	"\x02at\x18\x05 \x01(\x04R\x02at\x12\x17\n" +
+	"\aat_time\x18\x06 \x01(\tR\x06atTime\"j\n" +
 	"\x05Check\x12\x1a\n" +
 	"\bkeyspace\x18\x01 \x01(\tR\bkeyspace\x12\x10\n" +
 	"\x03key\x18\x02 \x01(\fR\x03key\x123\n" +
@@ -1693,20 +2005,36 @@ const file_rangekvv1_kv_proto_rawDesc = "" +
 	"\tunbounded\x18\x05 \x01(\bR\tunbounded\"W\n" +
 	"\vTxnResponse\x12\x1a\n" +
 	"\brevision\x18\x01 \x01(\x04R\brevision\x12,\n" +
-	"\aresults\x18\x02 \x03(\v2\x12.rangekv.v1.RecordR\aresults\"\x80\x01\n" +
+	"\aresults\x18\x02 \x03(\v2\x12.rangekv.v1.RecordR\aresults\"\xbe\x01\n" +
 	"\fWatchRequest\x12\x1a\n" +
 	"\bkeyspace\x18\x01 \x01(\tR\bkeyspace\x12\x16\n" +
 	"\x06prefix\x18\x02 \x01(\fR\x06prefix\x12\x14\n" +
 	"\x05start\x18\x03 \x01(\fR\x05start\x12\x10\n" +
 	"\x03end\x18\x04 \x01(\fR\x03end\x12\x14\n" +
-	"\x05after\x18\x05 \x01(\x04R\x05after\"a\n" +
+	"\x05after\x18\x05 \x01(\x04R\x05after\x12\x1d\n" +
+	"\n" +
+	"after_time\x18\x06 \x01(\tR\tafterTime\x12\x15\n" +
+	"\x03key\x18\a \x01(\fH\x00R\x03key\x88\x01\x01B\x06\n" +
+	"\x04_key\"a\n" +
 	"\x05Event\x12*\n" +
 	"\x06record\x18\x01 \x01(\v2\x12.rangekv.v1.RecordR\x06record\x12\x18\n" +
 	"\adeleted\x18\x02 \x01(\bR\adeleted\x12\x12\n" +
 	"\x04more\x18\x03 \x01(\bR\x04more\"T\n" +
 	"\rWatchResponse\x12)\n" +
 	"\x06events\x18\x01 \x03(\v2\x11.rangekv.v1.EventR\x06events\x12\x18\n" +
-	"\athrough\x18\x02 \x01(\x04R\athrough2\xe4\x03\n" +
+	"\athrough\x18\x02 \x01(\x04R\athrough\"l\n" +
+	"\bSnapshot\x12\x0e\n" +
+	"\x02id\x18\x01 \x01(\tR\x02id\x12\x1a\n" +
+	"\brevision\x18\x02 \x01(\x04R\brevision\x124\n" +
+	"\aexpires\x18\x03 \x01(\v2\x1a.google.protobuf.TimestampR\aexpires\"D\n" +
+	"\x15CreateSnapshotRequest\x12+\n" +
+	"\x03ttl\x18\x01 \x01(\v2\x19.google.protobuf.DurationR\x03ttl\"S\n" +
+	"\x14RenewSnapshotRequest\x12\x0e\n" +
+	"\x02id\x18\x01 \x01(\tR\x02id\x12+\n" +
+	"\x03ttl\x18\x02 \x01(\v2\x19.google.protobuf.DurationR\x03ttl\"(\n" +
+	"\x16ReleaseSnapshotRequest\x12\x0e\n" +
+	"\x02id\x18\x01 \x01(\tR\x02id\"\x19\n" +
+	"\x17ReleaseSnapshotResponse2\xd4\x05\n" +
 	"\x02KV\x126\n" +
 	"\x03Get\x12\x16.rangekv.v1.GetRequest\x1a\x17.rangekv.v1.GetResponse\x126\n" +
 	"\x03Put\x12\x16.rangekv.v1.PutRequest\x1a\x17.rangekv.v1.PutResponse\x12?\n" +
@@ -1715,7 +2043,10 @@ const file_rangekvv1_kv_proto_rawDesc = "" +
 	"\x04Scan\x12\x17.rangekv.v1.ScanRequest\x1a\x18.rangekv.v1.ScanResponse0\x01\x12=\n" +
 	"\x05Query\x12\x18.rangekv.v1.QueryRequest\x1a\x18.rangekv.v1.ScanResponse0\x01\x126\n" +
 	"\x03Txn\x12\x16.rangekv.v1.TxnRequest\x1a\x17.rangekv.v1.TxnResponse\x12>\n" +
-	"\x05Watch\x12\x18.rangekv.v1.WatchRequest\x1a\x19.rangekv.v1.WatchResponse0\x01B*Z(github.com/rangekv/rangekv/rpc/rangekvv1b\x06proto3"
+	"\x05Watch\x12\x18.rangekv.v1.WatchRequest\x1a\x19.rangekv.v1.WatchResponse0\x01\x12I\n" +
+	"\x0eCreateSnapshot\x12!.rangekv.v1.CreateSnapshotRequest\x1a\x14.rangekv.v1.Snapshot\x12G\n" +
+	"\rRenewSnapshot\x12 .rangekv.v1.RenewSnapshotRequest\x1a\x14.rangekv.v1.Snapshot\x12Z\n" +
+	"\x0fReleaseSnapshot\x12\".rangekv.v1.ReleaseSnapshotRequest\x1a#.rangekv.v1.ReleaseSnapshotResponseB*Z(github.com/rangekv/rangekv/rpc/rangekvv1b\x06proto3"
 
 var (
 	file_rangekvv1_kv_proto_rawDescOnce sync.Once
@@ -1729,34 +2060,40 @@ func file_rangekvv1_kv_proto_rawDescGZIP() []byte {
 	return file_rangekvv1_kv_proto_rawDescData
 }
 
-var file_rangekvv1_kv_proto_msgTypes = make([]protoimpl.MessageInfo, 21)
+var file_rangekvv1_kv_proto_msgTypes = make([]protoimpl.MessageInfo, 26)
 var file_rangekvv1_kv_proto_goTypes = []any{
-	(*Record)(nil),              // 0: rangekv.v1.Record
-	(*Condition)(nil),           // 1: rangekv.v1.Condition
-	(*GetRequest)(nil),          // 2: rangekv.v1.GetRequest
-	(*GetResponse)(nil),         // 3: rangekv.v1.GetResponse
-	(*PutRequest)(nil),          // 4: rangekv.v1.PutRequest
-	(*PutResponse)(nil),         // 5: rangekv.v1.PutResponse
-	(*DeleteRequest)(nil),       // 6: rangekv.v1.DeleteRequest
-	(*DeleteResponse)(nil),      // 7: rangekv.v1.DeleteResponse
-	(*IncrRequest)(nil),         // 8: rangekv.v1.IncrRequest
-	(*IncrResponse)(nil),        // 9: rangekv.v1.IncrResponse
-	(*ScanRequest)(nil),         // 10: rangekv.v1.ScanRequest
-	(*QueryRequest)(nil),        // 11: rangekv.v1.QueryRequest
-	(*ScanResponse)(nil),        // 12: rangekv.v1.ScanResponse
-	(*TxnRequest)(nil),          // 13: rangekv.v1.TxnRequest
-	(*Check)(nil),               // 14: rangekv.v1.Check
-	(*Operation)(nil),           // 15: rangekv.v1.Operation
-	(*DeleteSpan)(nil),          // 16: rangekv.v1.DeleteSpan
-	(*TxnResponse)(nil),         // 17: rangekv.v1.TxnResponse
-	(*WatchRequest)(nil),        // 18: rangekv.v1.WatchRequest
-	(*Event)(nil),               // 19: rangekv.v1.Event
-	(*WatchResponse)(nil),       // 20: rangekv.v1.WatchResponse
-	(*durationpb.Duration)(nil), // 21: google.protobuf.Duration
+	(*Record)(nil),                  // 0: rangekv.v1.Record
+	(*Condition)(nil),               // 1: rangekv.v1.Condition
+	(*GetRequest)(nil),              // 2: rangekv.v1.GetRequest
+	(*GetResponse)(nil),             // 3: rangekv.v1.GetResponse
+	(*PutRequest)(nil),              // 4: rangekv.v1.PutRequest
+	(*PutResponse)(nil),             // 5: rangekv.v1.PutResponse
+	(*DeleteRequest)(nil),           // 6: rangekv.v1.DeleteRequest
+	(*DeleteResponse)(nil),          // 7: rangekv.v1.DeleteResponse
+	(*IncrRequest)(nil),             // 8: rangekv.v1.IncrRequest
+	(*IncrResponse)(nil),            // 9: rangekv.v1.IncrResponse
+	(*ScanRequest)(nil),             // 10: rangekv.v1.ScanRequest
+	(*QueryRequest)(nil),            // 11: rangekv.v1.QueryRequest
+	(*ScanResponse)(nil),            // 12: rangekv.v1.ScanResponse
+	(*TxnRequest)(nil),              // 13: rangekv.v1.TxnRequest
+	(*Check)(nil),                   // 14: rangekv.v1.Check
+	(*Operation)(nil),               // 15: rangekv.v1.Operation
+	(*DeleteSpan)(nil),              // 16: rangekv.v1.DeleteSpan
+	(*TxnResponse)(nil),             // 17: rangekv.v1.TxnResponse
+	(*WatchRequest)(nil),            // 18: rangekv.v1.WatchRequest
+	(*Event)(nil),                   // 19: rangekv.v1.Event
+	(*WatchResponse)(nil),           // 20: rangekv.v1.WatchResponse
+	(*Snapshot)(nil),                // 21: rangekv.v1.Snapshot
+	(*CreateSnapshotRequest)(nil),   // 22: rangekv.v1.CreateSnapshotRequest
+	(*RenewSnapshotRequest)(nil),    // 23: rangekv.v1.RenewSnapshotRequest
+	(*ReleaseSnapshotRequest)(nil),  // 24: rangekv.v1.ReleaseSnapshotRequest
+	(*ReleaseSnapshotResponse)(nil), // 25: rangekv.v1.ReleaseSnapshotResponse
+	(*durationpb.Duration)(nil),     // 26: google.protobuf.Duration
+	(*timestamppb.Timestamp)(nil),   // 27: google.protobuf.Timestamp
 }
 var file_rangekvv1_kv_proto_depIdxs = []int32{
 	1,  // 0: rangekv.v1.PutRequest.condition:type_name -> rangekv.v1.Condition
-	21, // 1: rangekv.v1.PutRequest.ttl:type_name -> google.protobuf.Duration
+	26, // 1: rangekv.v1.PutRequest.ttl:type_name -> google.protobuf.Duration
 	1,  // 2: rangekv.v1.DeleteRequest.condition:type_name -> rangekv.v1.Condition
 	0,  // 3: rangekv.v1.ScanResponse.records:type_name -> rangekv.v1.Record
 	14, // 4: rangekv.v1.TxnRequest.checks:type_name -> rangekv.v1.Check
@@ -1770,27 +2107,36 @@ var file_rangekvv1_kv_proto_depIdxs = []int32{
 	0,  // 12: rangekv.v1.TxnResponse.results:type_name -> rangekv.v1.Record
 	0,  // 13: rangekv.v1.Event.record:type_name -> rangekv.v1.Record
 	19, // 14: rangekv.v1.WatchResponse.events:type_name -> rangekv.v1.Event
-	2,  // 15: rangekv.v1.KV.Get:input_type -> rangekv.v1.GetRequest
-	4,  // 16: rangekv.v1.KV.Put:input_type -> rangekv.v1.PutRequest
-	6,  // 17: rangekv.v1.KV.Delete:input_type -> rangekv.v1.DeleteRequest
-	8,  // 18: rangekv.v1.KV.Incr:input_type -> rangekv.v1.IncrRequest
-	10, // 19: rangekv.v1.KV.Scan:input_type -> rangekv.v1.ScanRequest
-	11, // 20: rangekv.v1.KV.Query:input_type -> rangekv.v1.QueryRequest
-	13, // 21: rangekv.v1.KV.Txn:input_type -> rangekv.v1.TxnRequest
-	18, // 22: rangekv.v1.KV.Watch:input_type -> rangekv.v1.WatchRequest
-	3,  // 23: rangekv.v1.KV.Get:output_type -> rangekv.v1.GetResponse
-	5,  // 24: rangekv.v1.KV.Put:output_type -> rangekv.v1.PutResponse
-	7,  // 25: rangekv.v1.KV.Delete:output_type -> rangekv.v1.DeleteResponse
-	9,  // 26: rangekv.v1.KV.Incr:output_type -> rangekv.v1.IncrResponse
-	12, // 27: rangekv.v1.KV.Scan:output_type -> rangekv.v1.ScanResponse
-	12, // 28: rangekv.v1.KV.Query:output_type -> rangekv.v1.ScanResponse
-	17, // 29: rangekv.v1.KV.Txn:output_type -> rangekv.v1.TxnResponse
-	20, // 30: rangekv.v1.KV.Watch:output_type -> rangekv.v1.WatchResponse
-	23, // [23:31] is the sub-list for method output_type
-	15, // [15:23] is the sub-list for method input_type
-	15, // [15:15] is the sub-list for extension type_name
-	15, // [15:15] is the sub-list for extension extendee
-	0,  // [0:15] is the sub-list for field type_name
+	27, // 15: rangekv.v1.Snapshot.expires:type_name -> google.protobuf.Timestamp
+	26, // 16: rangekv.v1.CreateSnapshotRequest.ttl:type_name -> google.protobuf.Duration
+	26, // 17: rangekv.v1.RenewSnapshotRequest.ttl:type_name -> google.protobuf.Duration
+	2,  // 18: rangekv.v1.KV.Get:input_type -> rangekv.v1.GetRequest
+	4,  // 19: rangekv.v1.KV.Put:input_type -> rangekv.v1.PutRequest
+	6,  // 20: rangekv.v1.KV.Delete:input_type -> rangekv.v1.DeleteRequest
+	8,  // 21: rangekv.v1.KV.Incr:input_type -> rangekv.v1.IncrRequest
+	10, // 22: rangekv.v1.KV.Scan:input_type -> rangekv.v1.ScanRequest
+	11, // 23: rangekv.v1.KV.Query:input_type -> rangekv.v1.QueryRequest
+	13, // 24: rangekv.v1.KV.Txn:input_type -> rangekv.v1.TxnRequest
+	18, // 25: rangekv.v1.KV.Watch:input_type -> rangekv.v1.WatchRequest
+	22, // 26: rangekv.v1.KV.CreateSnapshot:input_type -> rangekv.v1.CreateSnapshotRequest
+	23, // 27: rangekv.v1.KV.RenewSnapshot:input_type -> rangekv.v1.RenewSnapshotRequest
+	24, // 28: rangekv.v1.KV.ReleaseSnapshot:input_type -> rangekv.v1.ReleaseSnapshotRequest
+	3,  // 29: rangekv.v1.KV.Get:output_type -> rangekv.v1.GetResponse
+	5,  // 30: rangekv.v1.KV.Put:output_type -> rangekv.v1.PutResponse
+	7,  // 31: rangekv.v1.KV.Delete:output_type -> rangekv.v1.DeleteResponse
+	9,  // 32: rangekv.v1.KV.Incr:output_type -> rangekv.v1.IncrResponse
+	12, // 33: rangekv.v1.KV.Scan:output_type -> rangekv.v1.ScanResponse
+	12, // 34: rangekv.v1.KV.Query:output_type -> rangekv.v1.ScanResponse
+	17, // 35: rangekv.v1.KV.Txn:output_type -> rangekv.v1.TxnResponse
+	20, // 36: rangekv.v1.KV.Watch:output_type -> rangekv.v1.WatchResponse
+	21, // 37: rangekv.v1.KV.CreateSnapshot:output_type -> rangekv.v1.Snapshot
+	21, // 38: rangekv.v1.KV.RenewSnapshot:output_type -> rangekv.v1.Snapshot
+	25, // 39: rangekv.v1.KV.ReleaseSnapshot:output_type -> rangekv.v1.ReleaseSnapshotResponse
+	29, // [29:40] is the sub-list for method output_type
+	18, // [18:29] is the sub-list for method input_type
+	18, // [18:18] is the sub-list for extension type_name
+	18, // [18:18] is the sub-list for extension extendee
+	0,  // [0:18] is the sub-list for field type_name
 }
 
 func init() { file_rangekvv1_kv_proto_init() }
@@ -1812,13 +2158,14 @@ func file_rangekvv1_kv_proto_init() {
 		(*Operation_Incr)(nil),
 		(*Operation_DeleteSpan)(nil),
 	}
+	file_rangekvv1_kv_proto_msgTypes[18].OneofWrappers = []any{}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_rangekvv1_kv_proto_rawDesc), len(file_rangekvv1_kv_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   21,
+			NumMessages:   26,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

@@ -19,14 +19,17 @@ import (
 const _ = grpc.SupportPackageIsVersion9
 
 const (
-	KV_Get_FullMethodName    = "/rangekv.v1.KV/Get"
-	KV_Put_FullMethodName    = "/rangekv.v1.KV/Put"
-	KV_Delete_FullMethodName = "/rangekv.v1.KV/Delete"
-	KV_Incr_FullMethodName   = "/rangekv.v1.KV/Incr"
-	KV_Scan_FullMethodName   = "/rangekv.v1.KV/Scan"
-	KV_Query_FullMethodName  = "/rangekv.v1.KV/Query"
-	KV_Txn_FullMethodName    = "/rangekv.v1.KV/Txn"
-	KV_Watch_FullMethodName  = "/rangekv.v1.KV/Watch"
+	KV_Get_FullMethodName             = "/rangekv.v1.KV/Get"
+	KV_Put_FullMethodName             = "/rangekv.v1.KV/Put"
+	KV_Delete_FullMethodName          = "/rangekv.v1.KV/Delete"
+	KV_Incr_FullMethodName            = "/rangekv.v1.KV/Incr"
+	KV_Scan_FullMethodName            = "/rangekv.v1.KV/Scan"
+	KV_Query_FullMethodName           = "/rangekv.v1.KV/Query"
+	KV_Txn_FullMethodName             = "/rangekv.v1.KV/Txn"
+	KV_Watch_FullMethodName           = "/rangekv.v1.KV/Watch"
+	KV_CreateSnapshot_FullMethodName  = "/rangekv.v1.KV/CreateSnapshot"
+	KV_RenewSnapshot_FullMethodName   = "/rangekv.v1.KV/RenewSnapshot"
+	KV_ReleaseSnapshot_FullMethodName = "/rangekv.v1.KV/ReleaseSnapshot"
 )
 
 // KVClient is the client API for KV service.
@@ -70,6 +73,14 @@ type KVClient interface {
 	// Watch streams each change of a span once, in the order of revisions. It
 	// fails with OUT_OF_RANGE if it needs history that is gone.
 	Watch(ctx context.Context, in *WatchRequest, opts ...grpc.CallOption) (grpc.ServerStreamingClient[WatchResponse], error)
+	// CreateSnapshot keeps the present revision of every keyspace readable, with
+	// `at`, for a time that may be longer than the history kept.
+	CreateSnapshot(ctx context.Context, in *CreateSnapshotRequest, opts ...grpc.CallOption) (*Snapshot, error)
+	// RenewSnapshot sets how much longer a snapshot lasts. It fails with
+	// NOT_FOUND if that has lapsed, has been released, or is another token's.
+	RenewSnapshot(ctx context.Context, in *RenewSnapshotRequest, opts ...grpc.CallOption) (*Snapshot, error)
+	// ReleaseSnapshot ends a snapshot. It is no error if there is none.
+	ReleaseSnapshot(ctx context.Context, in *ReleaseSnapshotRequest, opts ...grpc.CallOption) (*ReleaseSnapshotResponse, error)
 }
 
 type kVClient struct {
@@ -187,6 +198,36 @@ func (c *kVClient) Watch(ctx context.Context, in *WatchRequest, opts ...grpc.Cal
 // This type alias is provided for backwards compatibility with existing code that references the prior non-generic stream type by name.
 type KV_WatchClient = grpc.ServerStreamingClient[WatchResponse]
 
+func (c *kVClient) CreateSnapshot(ctx context.Context, in *CreateSnapshotRequest, opts ...grpc.CallOption) (*Snapshot, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(Snapshot)
+	err := c.cc.Invoke(ctx, KV_CreateSnapshot_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (c *kVClient) RenewSnapshot(ctx context.Context, in *RenewSnapshotRequest, opts ...grpc.CallOption) (*Snapshot, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(Snapshot)
+	err := c.cc.Invoke(ctx, KV_RenewSnapshot_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (c *kVClient) ReleaseSnapshot(ctx context.Context, in *ReleaseSnapshotRequest, opts ...grpc.CallOption) (*ReleaseSnapshotResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(ReleaseSnapshotResponse)
+	err := c.cc.Invoke(ctx, KV_ReleaseSnapshot_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
 // KVServer is the server API for KV service.
 // All implementations must embed UnimplementedKVServer
 // for forward compatibility.
@@ -228,6 +269,14 @@ type KVServer interface {
 	// Watch streams each change of a span once, in the order of revisions. It
 	// fails with OUT_OF_RANGE if it needs history that is gone.
 	Watch(*WatchRequest, grpc.ServerStreamingServer[WatchResponse]) error
+	// CreateSnapshot keeps the present revision of every keyspace readable, with
+	// `at`, for a time that may be longer than the history kept.
+	CreateSnapshot(context.Context, *CreateSnapshotRequest) (*Snapshot, error)
+	// RenewSnapshot sets how much longer a snapshot lasts. It fails with
+	// NOT_FOUND if that has lapsed, has been released, or is another token's.
+	RenewSnapshot(context.Context, *RenewSnapshotRequest) (*Snapshot, error)
+	// ReleaseSnapshot ends a snapshot. It is no error if there is none.
+	ReleaseSnapshot(context.Context, *ReleaseSnapshotRequest) (*ReleaseSnapshotResponse, error)
 	mustEmbedUnimplementedKVServer()
 }
 
@@ -261,6 +310,15 @@ func (UnimplementedKVServer) Txn(context.Context, *TxnRequest) (*TxnResponse, er
 }
 func (UnimplementedKVServer) Watch(*WatchRequest, grpc.ServerStreamingServer[WatchResponse]) error {
 	return status.Error(codes.Unimplemented, "method Watch not implemented")
+}
+func (UnimplementedKVServer) CreateSnapshot(context.Context, *CreateSnapshotRequest) (*Snapshot, error) {
+	return nil, status.Error(codes.Unimplemented, "method CreateSnapshot not implemented")
+}
+func (UnimplementedKVServer) RenewSnapshot(context.Context, *RenewSnapshotRequest) (*Snapshot, error) {
+	return nil, status.Error(codes.Unimplemented, "method RenewSnapshot not implemented")
+}
+func (UnimplementedKVServer) ReleaseSnapshot(context.Context, *ReleaseSnapshotRequest) (*ReleaseSnapshotResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method ReleaseSnapshot not implemented")
 }
 func (UnimplementedKVServer) mustEmbedUnimplementedKVServer() {}
 func (UnimplementedKVServer) testEmbeddedByValue()            {}
@@ -406,6 +464,60 @@ func _KV_Watch_Handler(srv interface{}, stream grpc.ServerStream) error {
 // This type alias is provided for backwards compatibility with existing code that references the prior non-generic stream type by name.
 type KV_WatchServer = grpc.ServerStreamingServer[WatchResponse]
 
+func _KV_CreateSnapshot_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(CreateSnapshotRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(KVServer).CreateSnapshot(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: KV_CreateSnapshot_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(KVServer).CreateSnapshot(ctx, req.(*CreateSnapshotRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
+func _KV_RenewSnapshot_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(RenewSnapshotRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(KVServer).RenewSnapshot(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: KV_RenewSnapshot_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(KVServer).RenewSnapshot(ctx, req.(*RenewSnapshotRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
+func _KV_ReleaseSnapshot_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(ReleaseSnapshotRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(KVServer).ReleaseSnapshot(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: KV_ReleaseSnapshot_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(KVServer).ReleaseSnapshot(ctx, req.(*ReleaseSnapshotRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
 // KV_ServiceDesc is the grpc.ServiceDesc for KV service.
 // It's only intended for direct use with grpc.RegisterService,
 // and not to be introspected or modified (even as a copy)
@@ -432,6 +544,18 @@ var KV_ServiceDesc = grpc.ServiceDesc{
 		{
 			MethodName: "Txn",
 			Handler:    _KV_Txn_Handler,
+		},
+		{
+			MethodName: "CreateSnapshot",
+			Handler:    _KV_CreateSnapshot_Handler,
+		},
+		{
+			MethodName: "RenewSnapshot",
+			Handler:    _KV_RenewSnapshot_Handler,
+		},
+		{
+			MethodName: "ReleaseSnapshot",
+			Handler:    _KV_ReleaseSnapshot_Handler,
 		},
 	},
 	Streams: []grpc.StreamDesc{
