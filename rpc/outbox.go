@@ -34,8 +34,25 @@ type Outbox struct {
 	// sealed are the parts of the next write that come before frame.
 	sealed [][]byte
 	frame  []byte
-	large  [][]byte
+	// filled are the buffers that sealed parts are in.
+	filled [][]byte
+	large  []largeMessage
 	closed bool
+}
+
+// largeMessage is the end of a buffer, of which rest is yet to be written.
+type largeMessage struct{ buffer, rest []byte }
+
+// overflow has the buffers that busy outboxes need besides their own two. Making
+// those afresh would cost more than writing them does.
+var overflow = sync.Pool{New: func() any { return new([]byte) }}
+
+func borrowBuffer() []byte { return (*overflow.Get().(*[]byte))[:0] }
+
+func returnBuffer(buffer []byte) {
+	if cap(buffer) <= creditBytes {
+		overflow.Put(&buffer)
+	}
 }
 
 // NewOutbox returns an empty outbox.
@@ -79,14 +96,15 @@ func (o *Outbox) Send(encode func([]byte) []byte, tails ...[]byte) {
 	if o.closed {
 		return
 	}
-	if len(o.frame) >= keptBufferBytes/2 {
-		o.sealed, o.frame = append(o.sealed, o.frame), nil // growing it would copy it
+	if len(o.frame) >= pieceBytes { // growing it would copy it
+		o.sealed, o.filled, o.frame = append(o.sealed, o.frame), append(o.filled, o.frame), borrowBuffer()
 	}
 	start := len(o.frame)
 	o.frame = encode(append(o.frame, make([]byte, headerBytes)...))
 	size := len(o.frame) - start - headerBytes
 	if o.order == SmallFirst && size > 2*pieceBytes && len(tails) == 0 {
-		o.large, o.frame = append(o.large, o.frame[start+headerBytes:]), o.frame[:start:start]
+		o.large = append(o.large, largeMessage{o.frame, o.frame[start+headerBytes:]})
+		o.frame = append(borrowBuffer(), o.frame[:start]...)
 		o.count(size)
 	} else {
 		for _, tail := range tails {
@@ -140,7 +158,7 @@ func (o *Outbox) Drain(w io.Writer) error {
 	}()
 	var spare []byte
 	for {
-		parts, frame, queued := o.take(spare)
+		parts, frame, filled, queued := o.take(spare)
 		if queued == 0 {
 			return nil
 		}
@@ -155,13 +173,17 @@ func (o *Outbox) Drain(w io.Writer) error {
 		}
 		o.count(-queued)
 		if spare = frame[:0]; cap(spare) > keptBufferBytes {
-			spare = nil
+			filled, spare = append(filled, spare), nil
+		}
+		for _, buffer := range filled {
+			returnBuffer(buffer)
 		}
 	}
 }
 
-// take waits for something to write. If that is more than the frame, it returns all its parts.
-func (o *Outbox) take(spare []byte) (parts [][]byte, frame []byte, queued int) {
+// take waits for something to write. If that is more than the frame, it returns all
+// its parts, and the other buffers that are free once those have been written.
+func (o *Outbox) take(spare []byte) (parts [][]byte, frame []byte, filled [][]byte, queued int) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	o.room.Broadcast()
@@ -176,21 +198,23 @@ func (o *Outbox) take(spare []byte) (parts [][]byte, frame []byte, queued int) {
 		o.mu.Lock()
 	}
 	parts, frame, o.sealed, o.frame = o.sealed, o.frame, nil, spare
-	queued = len(frame)
+	filled, o.filled, queued = o.filled, nil, len(frame)
 	for _, part := range parts {
 		queued += len(part)
 	}
 	switch {
 	case len(o.large) > 0:
-		piece := o.large[0][:min(len(o.large[0]), pieceBytes)]
-		rest := o.large[0][len(piece):]
-		if o.large[0] = rest; len(rest) == 0 {
-			o.large[0], o.large = nil, o.large[1:]
+		next := &o.large[0]
+		piece := next.rest[:min(len(next.rest), pieceBytes)]
+		rest := next.rest[len(piece):]
+		if next.rest = rest; len(rest) == 0 {
+			filled = append(filled, next.buffer)
+			*next, o.large = largeMessage{}, o.large[1:]
 		}
 		frame = binary.BigEndian.AppendUint32(binary.BigEndian.AppendUint32(frame, pieceFlag|uint32(len(piece))), uint32(len(rest)))
-		return append(parts, frame, piece), frame, queued + len(piece)
+		return append(parts, frame, piece), frame, filled, queued + len(piece)
 	case parts != nil:
 		parts = append(parts, frame)
 	}
-	return parts, frame, queued
+	return parts, frame, filled, queued
 }
