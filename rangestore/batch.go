@@ -3,6 +3,7 @@ package rangestore
 import (
 	"bytes"
 	"slices"
+	"sync/atomic"
 
 	"github.com/rangekv/rangekv/kv"
 )
@@ -24,6 +25,7 @@ type Batch struct {
 	// clearsRows is set if keys go other than one by one.
 	clearsRows bool
 	key        []byte
+	steps      atomic.Uint64
 }
 
 type rowWrite struct {
@@ -63,6 +65,10 @@ func (b *Batch) closeBase() {
 // Large reports whether the batch should be committed at the next chance.
 func (b *Batch) Large() bool { return b.bytes >= b.store.bufferBytes/8 }
 
+// Progress returns a count that rises while the batch is being filled or tables
+// are being written, however slowly. Any goroutine may call it.
+func (b *Batch) Progress() uint64 { return b.steps.Load() + b.store.progress.Load() }
+
 // Commit makes the changes visible. With sync it makes a checkpoint, so that
 // they are durable, and Base has them.
 func (b *Batch) Commit(sync bool) {
@@ -70,6 +76,7 @@ func (b *Batch) Commit(sync bool) {
 	b.closeBase()
 	s.mu.Lock()
 	s.commits++
+	b.steps.Add(1)
 	for _, change := range b.changes {
 		if change.key == "" {
 			s.active.clear(change.part)
@@ -110,6 +117,7 @@ func (b *Batch) Get(key string) Version {
 	if i, ok := b.newest[key]; ok {
 		return b.writes[i].version
 	}
+	b.steps.Add(1)
 	version, miss, ok := b.store.Cached(key)
 	if ok {
 		return version

@@ -22,7 +22,7 @@ const changeOverhead = 96
 type buffer struct {
 	// generation numbers it, and the journal's records that it holds.
 	generation uint64
-	rows       map[string]*row
+	rows       rowTable
 	// added has the rows in the order that they came.
 	added []*row
 	index rowIndex
@@ -38,7 +38,7 @@ type buffer struct {
 
 func newBuffer(generation uint64, rows int) *buffer {
 	return &buffer{
-		generation: generation, rows: make(map[string]*row, rows), records: map[string]record{},
+		generation: generation, rows: newRowTable(rows), records: map[string]record{},
 		logs: map[kv.RangeID]*logChanges{}, oldest: math.MaxUint32,
 	}
 }
@@ -121,10 +121,13 @@ func (r *row) at(commit uint64, at kv.Revision) (Version, bool) {
 }
 
 func (b *buffer) addWrite(w *rowWrite, commit uint64) {
-	r := b.rows[w.key]
+	hash := rowHash(w.key)
+	slot := b.rows.find(hash, w.key)
+	r := slot.row
 	if r == nil {
 		r = &row{key: w.key, base: w.old}
-		r.writes, b.rows[w.key], b.added = r.first[:0], r, append(b.added, r)
+		r.writes, *slot, b.added = r.first[:0], rowSlot{hash, r}, append(b.added, r)
+		b.rows = b.rows.withRoom(len(b.added))
 		b.bytes += changeOverhead + len(w.old.Value)
 	}
 	r.writes = append(r.writes, write{Version: w.version, commit: commit, historic: w.historic})

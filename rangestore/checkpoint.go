@@ -56,9 +56,7 @@ func (s *Store) store(frozen *buffer) {
 		tables.ingest()
 	}
 	s.removed.note(frozen.added)
-	for _, r := range frozen.added { // that is their order in memory too
-		s.cache.wrote(r.key, r.newest(), r.base.Revision != 0)
-	}
+	s.cache.follow(frozen.added) // that is their order in memory too
 	s.mu.Lock()
 	s.frozen = nil
 	s.checkpoints++
@@ -143,7 +141,7 @@ type replacement struct {
 func writeRows(out sink, rows []*row) (map[Bucket][]replacement, error) {
 	history := map[Bucket][]replacement{}
 	var key, value []byte
-	for _, r := range rows {
+	for r := range prefetched(rows, touchRow, touchNewest) {
 		key, value = rowKey(key[:0], r.key), r.newest().Append(value[:0])
 		if err := cmp.Or(put(out, key, value, r.newest().void()), writeExpiry(out, r)); err != nil {
 			return nil, err
@@ -170,7 +168,7 @@ func writeHistory(out sink, history map[Bucket][]replacement, number uint32, col
 		clearBelow(string(shelf))
 		err = cmp.Or(err, out.endHistoryTable())
 		clearBelow(kv.PrefixEnd(string(shelf)))
-		for _, h := range history[bucket] {
+		for h := range prefetched(history[bucket], touchReplaced) {
 			key, value = historyKey(key[:0], shelf, h.key, h.at), h.old.Append(value[:0])
 			err = cmp.Or(err, out.set(key, value))
 		}

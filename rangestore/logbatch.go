@@ -1,6 +1,8 @@
 package rangestore
 
 import (
+	"sync/atomic"
+
 	"bytes"
 
 	"go.etcd.io/raft/v3/raftpb"
@@ -22,7 +24,8 @@ type LogBatch struct {
 	store   *Store
 	changes []logChange
 	// record is what the journal is to get.
-	record []byte
+	record  []byte
+	commits atomic.Uint64
 }
 
 // logChange is one of a record, a drop of the entries from first through last, and an append.
@@ -39,6 +42,9 @@ func (s *Store) NewLogBatch() *LogBatch { return &LogBatch{store: s} }
 
 // Large reports whether the batch should be committed at the next chance.
 func (b *LogBatch) Large() bool { return len(b.record) >= b.store.bufferBytes/8 }
+
+// Progress is that of a Batch.
+func (b *LogBatch) Progress() uint64 { return b.commits.Load() + b.store.progress.Load() }
 
 // SetHardState stores a replica's hard state.
 func (b *LogBatch) SetHardState(id kv.RangeID, h HardState) {
@@ -95,6 +101,7 @@ func (b *LogBatch) Commit(probe bool) {
 	s.mu.Unlock()
 	s.journal.mu.Unlock()
 	b.changes = emptied(b.changes)
+	b.commits.Add(1)
 	s.afterCommit(false)
 }
 

@@ -60,7 +60,7 @@ func (v *View) buffered(key string, at kv.Revision) (Version, bool) {
 	v.store.mu.RLock()
 	defer v.store.mu.RUnlock()
 	for i := range v.overlays {
-		l.add(v.overlays[i].rows[key], v.commit, at)
+		l.add(v.overlays[i].rows.find(rowHash(key), key).row, v.commit, at)
 	}
 	return l.Version, l.found
 }

@@ -100,8 +100,11 @@ func TestTheCacheKeepsToItsBudgetAndSparesWhatIsRead(t *testing.T) {
 	}
 	cached := 0
 	for i := range s.cache {
-		for _, row := range s.cache[i].rows {
-			cached += len(row.data)
+		sets := *s.cache[i].sets.Load()
+		for slot := range len(sets) * setSlots {
+			if row := sets[slot/setSlots].rows[slot%setSlots].Load(); row != nil {
+				cached += row.cost() - cachedOverhead
+			}
 		}
 	}
 	if cached > budget || cached < budget/2 || misses > 2 {

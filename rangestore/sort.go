@@ -14,7 +14,7 @@ func sortRows(rows []*row) []*row {
 		return nil
 	}
 	common := rows[0].key
-	for _, r := range rows {
+	for r := range prefetched(rows, touchRow, touchKey) {
 		for !strings.HasPrefix(r.key, common) {
 			common = common[:len(common)-1]
 		}

@@ -40,6 +40,9 @@ const (
 	maxBufferBytes  = 32 << 20
 )
 
+// blockBytes holds most short scans, which pay for each block that they enter.
+const blockBytes = 16 << 10
+
 func bufferBytes(cacheBytes int64) int64 { return min(cacheBytes/bufferDivisor, maxBufferBytes) }
 
 // engineBytes returns the part of the cache that holds blocks and memtables.
@@ -120,6 +123,7 @@ func (s *Store) engineOptions(options Options) *pebble.Options {
 		engine.FlushDelayDeleteRange = 10 * time.Second
 	}
 	engine.Levels[0].FilterPolicy = bloom.FilterPolicy(10)
+	engine.Levels[0].BlockSize, engine.Levels[0].IndexBlockSize = blockBytes, blockBytes
 	engine.TargetFileSizes[0] = 8 << 20
 	engine.Experimental.SpanPolicyFunc = tableBoundary
 	engine.EnsureDefaults()
@@ -171,9 +175,6 @@ func (s *Store) Stats() Stats {
 	m := s.db.Metrics()
 	return Stats{DiskBytes: m.DiskSpaceUsage() + uint64(s.journal.sizes[0].Load()+s.journal.sizes[1].Load()), CompactionDebtBytes: m.Compact.EstimatedDebt}
 }
-
-// Progress returns a count that rises while tables are being written, however slowly.
-func (s *Store) Progress() uint64 { return s.progress.Load() }
 
 // Disk returns the room on the store's volume, or zero if that is unknown. A
 // limit above zero is the most that the store is to take of it.

@@ -2,7 +2,6 @@ package host
 
 import (
 	"slices"
-	"sync/atomic"
 	"time"
 
 	"github.com/rangekv/rangekv/change"
@@ -36,27 +35,21 @@ type disk struct {
 type busy struct {
 	on    bool
 	since time.Duration
-	// steps counts the job's commits as it goes. Seen is the count at since.
-	steps *atomic.Uint64
-	seen  uint64
-}
-
-// begin notes a new job, and returns what it is to count its commits in.
-func (b *busy) begin(now time.Duration, store *rangestore.Store) *atomic.Uint64 {
-	*b = busy{on: true, since: now, steps: new(atomic.Uint64), seen: store.Progress()}
-	return b.steps
+	// seen is the Progress of the job's batch at since.
+	seen uint64
 }
 
 // stalled tells a job that is stuck from one that is long, or waits for a long checkpoint.
-func (b *busy) stalled(now time.Duration, store *rangestore.Store) bool {
-	if b.on && b.steps.Load()+store.Progress() != b.seen {
-		b.seen, b.since = b.steps.Load()+store.Progress(), now
+func (b *busy) stalled(now time.Duration, progress uint64) bool {
+	if b.on && progress != b.seen {
+		b.seen, b.since = progress, now
 	}
 	return b.on && now-b.since > liveness.StallAfter
 }
 
 func (h *Host) watchDisk() {
-	stalled := h.disk.logging.stalled(h.env.Now, h.Store) || h.disk.applying.stalled(h.env.Now, h.Store)
+	d := &h.disk
+	stalled := d.logging.stalled(h.env.Now, d.logBatch.Progress()) || d.applying.stalled(h.env.Now, d.applyBatch.Progress())
 	if stalled && !h.env.Support.Stalled {
 		h.Logger.Warn("the disk does not respond, so this node gives up leading", "for", liveness.StallAfter)
 	}
@@ -73,9 +66,10 @@ func (h *Host) startDisk() {
 		}
 	}
 	if !h.disk.applying.on && len(h.env.Applies) > 0 && h.canApply(h.env.Applies) {
-		applies, steps := take(&h.env.Applies), h.disk.applying.begin(h.env.Now, h.Store)
+		applies := take(&h.env.Applies)
+		h.disk.applying = busy{on: true, since: h.env.Now, seen: h.disk.applyBatch.Progress()}
 		h.Driver.Run(ApplyLane, func() func() {
-			apply(h.disk.applyBatch, applies, steps)
+			apply(h.disk.applyBatch, applies)
 			return func() { h.applied(applies) }
 		})
 	}
@@ -107,7 +101,8 @@ func (h *Host) startLogging() {
 	if len(h.env.Appends) == 0 && !probe {
 		return
 	}
-	appends, batch, steps := take(&h.env.Appends), h.disk.logBatch, h.disk.logging.begin(h.env.Now, h.Store)
+	appends, batch := take(&h.env.Appends), h.disk.logBatch
+	h.disk.logging = busy{on: true, since: h.env.Now, seen: batch.Progress()}
 	var ages map[kv.NodeID]uint64
 	if logs := slices.ContainsFunc(appends, (*replica.Append).Durable); logs || probe {
 		ages = h.nextAges(logs)
@@ -116,7 +111,6 @@ func (h *Host) startLogging() {
 		for _, a := range appends {
 			if batch.Large() {
 				batch.Commit(false)
-				steps.Add(1)
 			}
 			a.Write(batch)
 		}
@@ -132,12 +126,11 @@ func (h *Host) startLogging() {
 }
 
 // apply seldom needs a sync, since the log covers it.
-func apply(batch *rangestore.Batch, applies []*replica.Apply, steps *atomic.Uint64) {
+func apply(batch *rangestore.Batch, applies []*replica.Apply) {
 	sync := false
 	for _, a := range applies {
 		if batch.Large() {
 			batch.Commit(false)
-			steps.Add(1)
 		}
 		a.Run(batch)
 		sync = sync || a.Durable

@@ -132,6 +132,7 @@ func (h *Host) queueReads(reads []uncached) {
 // serveCached answers the gets that memory can, and adds the other reads to slow. It
 // returns, as serveStored does, those whose ticket was void by the time that they had looked, or that met a lock.
 func (h *Host) serveCached(reads []replica.Read, slow []uncached) (_ []uncached, voided []replica.Read) {
+	h.Store.Prefetch(len(reads), func(i int) string { return reads[i].Call.Key })
 	for _, read := range reads {
 		pending := uncached{Read: read}
 		if request := &read.Call.Request; request.Op == kv.OpGet {

@@ -25,6 +25,7 @@ func (m *Machine) transact(batch *rangestore.Batch, w *kv.Request, revision kv.R
 			return Result{Code: kv.Repeated, Revision: earlier.Revision}
 		}
 	}
+	prefetch(batch, txn.Steps)
 	pending := m.pendingTable(batch)
 	decision := pending.records[pendingName(txn.ID, true)]
 	switch {
@@ -51,6 +52,10 @@ func (m *Machine) transact(batch *rangestore.Batch, w *kv.Request, revision kv.R
 		return m.take(batch, w.Op, txn, revision)
 	}
 	return Result{}
+}
+
+func prefetch(batch *rangestore.Batch, steps []kv.Step) {
+	batch.Store().Prefetch(len(steps), func(i int) string { return steps[i].Key })
 }
 
 // take evaluates a transaction's steps, and then commits them or locks them.
@@ -173,6 +178,7 @@ func (m *Machine) resolve(batch *rangestore.Batch, p *Pending, committed kv.Revi
 		return
 	}
 	m.pending.remove(batch, p)
+	prefetch(batch, p.Steps)
 	if its := func(e Erasure) bool { return e.Txn == p.ID }; slices.ContainsFunc(m.state.Erasures, its) {
 		m.state.Erasures, m.applied.Erased = slices.DeleteFunc(slices.Clone(m.state.Erasures), its), true
 	}

@@ -29,6 +29,7 @@ func (m *Machine) write(batch *rangestore.Batch, c *Command) []Result {
 	}
 	retries, ages := m.retryTable(batch), &m.state.Retries
 	results := make([]Result, len(c.Writes))
+	batch.Store().Prefetch(len(c.Writes), func(i int) string { return c.Writes[i].Key })
 	for i, w := range c.Writes {
 		revision := c.Stamp + kv.Revision(i)
 		if !w.RoutedBy(&m.state.Descriptor) || m.state.Change.Phase == change.Frozen {
