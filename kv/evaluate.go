@@ -39,6 +39,7 @@ const (
 func IncrementAt(key string, counter Row, delta int64) (int64, Code) {
 	n, code := Increment(counter, delta)
 	if counter.Stripes > 0 && (n <= -MaxStriped || n >= MaxStriped) || KeyspaceOf(key).Class() == Striping && (n <= -maxStripe || n >= maxStripe) {
+		n, _ = Increment(counter, 0)
 		return n, Overflow
 	}
 	return n, code

@@ -80,7 +80,7 @@ func (r *Request) checkKeys() error {
 		return Errorf(Invalid, "the delimiter is %d bytes: give 1 to %d", len(r.Value), MaxKeyBytes)
 	case r.Op == OpScan, r.Op == OpChanges, r.Op == OpAwait, r.Op == OpQuery:
 		return r.checkScan()
-	case r.Op == OpSchema:
+	case r.Op == OpSchema, r.Op == OpVouch:
 		return nil
 	case r.Op == OpPut && r.Delta > 0 && CheckTTL(time.Duration(r.Delta)) != nil:
 		return CheckTTL(time.Duration(r.Delta))

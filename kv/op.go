@@ -63,6 +63,8 @@ const (
 	// OpSchema gives the range the Schema in Value, unless it has a later one. Resume
 	// is the range's end, and Number is 1 until it has done all that this asks of it.
 	OpSchema
+	// OpVouch says that the coordinator of the Txn, which may have locks at Key, is still at work.
+	OpVouch
 )
 
 // Operations that are only ever steps of a Txn, as OpGet and the plain writes may be.

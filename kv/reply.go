@@ -56,7 +56,7 @@ func (r *Reply) Err() error {
 	case NotCounter:
 		return Errorf(r.Code, "the value is not a counter: a counter is a signed 64-bit number in decimal text")
 	case Overflow:
-		return Errorf(r.Code, "the counter is %d, and the result would be outside %d to %d",
+		return Errorf(r.Code, "the counter is %d, and the result would be outside %d to %d or, if it is striped, 2^62 or more from zero",
 			r.Number, int64(math.MinInt64), int64(math.MaxInt64))
 	default:
 		return &Error{Code: r.Code, Message: string(r.Value)}

@@ -29,7 +29,7 @@ func TestACopyHasTheTablesAndNeverWritesToThem(t *testing.T) {
 	for range 2 {
 		s, err := OpenCopy(dir, filepath.Join(t.TempDir(), "scratch"), testOptions(nil))
 		must(t, err)
-		view := s.View()
+		view := s.Checkpointed()
 		if got := string(view.Get(key, 0).Value); got != "old" {
 			t.Errorf("the copy has %q", got)
 		}

@@ -26,6 +26,14 @@ const (
 	tombstoneSpace = 'x' // range: the highest replica ID that may never be here again
 )
 
+// The spaces whose keys begin with a range's ID, but for its hard state and
+// tombstone, which may outlast its replica.
+var (
+	listSpaces       = []byte{catchUpSpace, pendingSpace, logSpace, retrySpace}
+	singleSpaces     = []byte{shadowSpace, stateSpace, truncatedSpace}
+	replicatedSpaces = []byte{catchUpSpace, pendingSpace, retrySpace, stateSpace}
+)
+
 // bounds are engine keys, from low up to but excluding high.
 type bounds struct{ low, high []byte }
 
@@ -63,6 +71,13 @@ func rangeOf(key []byte) kv.RangeID { return kv.RangeID(binary.BigEndian.Uint64(
 
 func rangeBounds(space byte, id kv.RangeID) bounds {
 	return bounds{rangeKey(nil, space, id), rangeKey(nil, space, id+1)}
+}
+
+func rangeParts(spaces []byte, id kv.RangeID) (parts []bounds) {
+	for _, space := range spaces {
+		parts = append(parts, rangeBounds(space, id))
+	}
+	return parts
 }
 
 func indexedKey(b []byte, space byte, id kv.RangeID, index uint64) []byte {

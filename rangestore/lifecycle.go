@@ -3,6 +3,7 @@ package rangestore
 import (
 	"iter"
 	"math"
+	"slices"
 
 	"github.com/rangekv/rangekv/kv"
 )
@@ -33,7 +34,7 @@ func (v *View) Tombstones() iter.Seq2[kv.RangeID, kv.ReplicaID] {
 // clearUsed spares the engine a range deletion for each part that is empty
 // anyway. Nothing may be writing to the parts, this batch included.
 func (b *Batch) clearUsed(parts func(*View) []bounds) {
-	view := b.store.View()
+	view := b.store.Checkpointed()
 	defer view.Close()
 	for _, part := range parts(view) {
 		if view.first(part) != nil {
@@ -53,9 +54,9 @@ func (b *Batch) ClearRecords(id kv.RangeID) {
 	b.clearUsed(func(v *View) []bounds {
 		entries := v.entryParts(id)
 		b.clearsRows = b.clearsRows || len(entries) > 0
-		return append(entries, rangeBounds(catchUpSpace, id), rangeBounds(pendingSpace, id), rangeBounds(logSpace, id), rangeBounds(retrySpace, id))
+		return append(entries, rangeParts(listSpaces, id)...)
 	})
-	for _, space := range []byte{shadowSpace, stateSpace, truncatedSpace} {
+	for _, space := range singleSpaces {
 		b.delete(rangeKey(nil, space, id))
 	}
 }
@@ -91,7 +92,7 @@ func (v *View) Shadows() iter.Seq[[]byte] { return v.values(wholeSpace(shadowSpa
 // Holdings yields, perhaps more than once, each range of which the store has a
 // log, a catch-up log, retry records, transactions, a shadow or a state.
 func (v *View) Holdings(yield func(kv.RangeID) bool) {
-	for _, space := range []byte{catchUpSpace, pendingSpace, logSpace, shadowSpace, retrySpace, stateSpace, truncatedSpace} {
+	for _, space := range slices.Concat(listSpaces, singleSpaces) {
 		rest := wholeSpace(space)
 		for it := v.first(rest); it != nil; it = v.first(rest) {
 			id := rangeOf(it.Key())

@@ -1,9 +1,8 @@
 package rangestore
 
 import (
-	"sync/atomic"
-
 	"bytes"
+	"sync/atomic"
 
 	"go.etcd.io/raft/v3/raftpb"
 

@@ -28,7 +28,7 @@ func (s *Store) newest(key string) Version {
 // ingest replaces every key with those of another store.
 func (s *Store) ingest(t *testing.T, source *Store) {
 	t.Helper()
-	view, staging := source.View(), s.Stage(2, allKeys)
+	view, staging := source.Checkpointed(), s.Stage(2, allKeys)
 	defer view.Close()
 	chunk, _ := view.DumpSpan(allKeys).Next(math.MaxInt)
 	must(t, staging.Add(chunk))
@@ -142,4 +142,14 @@ func TestConcurrentFillsNeverBringBackAReplacedValue(t *testing.T) {
 		committed[i].Store(uint64(revision + 1))
 		runtime.Gosched()
 	}
+}
+
+// A node takes a job that shows none for a hung disk.
+func TestABatchShowsProgressLongBeforeItCommits(t *testing.T) {
+	batch := open(t, "/data", NewMemoryDisk()).NewBatch()
+	before := batch.Progress()
+	if batch.Get(stored("absent")); batch.Progress() == before {
+		t.Error("reading a key was no progress")
+	}
+	batch.Commit(false)
 }

@@ -23,14 +23,9 @@ func (v *View) entryParts(id kv.RangeID) []bounds {
 	return slices.DeleteFunc(v.spanParts(kv.LocalEntries(id)), func(part bounds) bool { return v.first(part) == nil })
 }
 
-// recordParts returns the parts that hold what is replicated of a range besides its span.
-func recordParts(id kv.RangeID) []bounds {
-	return []bounds{rangeBounds(catchUpSpace, id), rangeBounds(pendingSpace, id), rangeBounds(retrySpace, id), rangeBounds(stateSpace, id)}
-}
-
 // replicated returns, in order, the parts that all of a range's replicas have in common.
 func (v *View) replicated(id kv.RangeID, span kv.Span) []bounds {
-	return slices.SortedFunc(slices.Values(slices.Concat(v.spanParts(span), v.entryParts(id), recordParts(id))),
+	return slices.SortedFunc(slices.Values(slices.Concat(v.spanParts(span), v.entryParts(id), rangeParts(replicatedSpaces, id))),
 		func(a, b bounds) int { return bytes.Compare(a.low, b.low) })
 }
 
@@ -84,7 +79,7 @@ type Staging struct{ *tables }
 // Stage begins to replace all that the node has of a range. Span covers both
 // the snapshot and the replica as it is, which must not change until Ingest.
 func (s *Store) Stage(id kv.RangeID, span kv.Span) *Staging {
-	st, view := &Staging{s.newTables(false)}, s.View()
+	st, view := &Staging{s.newTables(false)}, s.Checkpointed()
 	defer view.Close()
 	for _, part := range append(view.replicated(id, span), rangeBounds(logSpace, id)) {
 		s.check(st.clear(part))
@@ -139,7 +134,7 @@ func replicable(key, value []byte) bool {
 	case retrySpace:
 		return len(key) == rangePrefixBytes+16
 	default:
-		return (key[0] == catchUpSpace || key[0] == pendingSpace || key[0] == stateSpace) && len(key) >= rangePrefixBytes
+		return slices.Contains(replicatedSpaces, key[0]) && len(key) >= rangePrefixBytes
 	}
 }
 

@@ -28,8 +28,8 @@ type View struct {
 	pinned          bool
 }
 
-// View pins the store's present state. It makes a checkpoint first, so it is not for users' reads.
-func (s *Store) View() *View {
+// Checkpointed makes a checkpoint and pins it. That is too slow for users' reads.
+func (s *Store) Checkpointed() *View {
 	s.Checkpoint()
 	return s.Stored()
 }
@@ -59,10 +59,10 @@ func (s *Store) engineView() *View {
 	return &View{store: s, main: main, commit: s.commits, checkpoints: s.checkpoints}
 }
 
-// Pin is View, for a view that passes from one job to another. If the node
+// Pin is Checkpointed, for a view that passes from one job to another. If the node
 // stops between the two, closing the store closes the view.
 func (s *Store) Pin() *View {
-	v := s.View()
+	v := s.Checkpointed()
 	v.pinned = true
 	s.pinned.Store(v, nil)
 	return v

@@ -13,8 +13,7 @@ const blockFor = 500 * time.Millisecond
 
 // blockedCalls have met a transaction's lock. All are tried again, in order, whenever one is settled.
 type blockedCalls struct {
-	calls []*kv.Call
-	since time.Duration
+	waitingCalls
 	// unlocks counts the applies that settled any.
 	unlocks uint64
 	claim   *claim
@@ -86,26 +85,10 @@ func (r *Replica) Block(read Read) {
 	}
 }
 
-func (r *Replica) block(call *kv.Call) {
-	b := &r.leader.blocked
-	if len(b.calls) == 0 {
-		b.since = r.env.Now
-	}
-	b.calls = append(b.calls, call)
-	r.env.QueuedBytes += call.Size()
-}
+func (r *Replica) block(call *kv.Call) { r.leader.blocked.add(r.env, call) }
 
 // Blocked reports whether any call waits for a lock.
 func (r *Replica) Blocked() bool { return r.leader != nil && len(r.leader.blocked.calls) > 0 }
-
-func (b *blockedCalls) take(env *Env) []*kv.Call {
-	calls := b.calls
-	b.calls = nil
-	for _, call := range calls {
-		env.QueuedBytes -= call.Size()
-	}
-	return calls
-}
 
 func (b *blockedCalls) unlock(env *Env) {
 	b.unlocks++

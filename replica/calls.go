@@ -7,15 +7,9 @@ import (
 	"github.com/rangekv/rangekv/split"
 )
 
-// holdFor bounds how long calls wait for an election to end.
+// holdFor bounds how long calls wait for an election to end, which is quicker
+// for their callers than asking again and again.
 const holdFor = time.Second
-
-// heldCalls wait while the range is between leaders, which is quicker for their
-// callers than asking again and again.
-type heldCalls struct {
-	calls []*kv.Call
-	since time.Duration
-}
 
 // Submit takes a read, a write or an OpReadIndex that is routed by this replica's descriptor,
 // while it is Serving. A read's revision must not be in the future.
@@ -72,36 +66,21 @@ func (r *Replica) readAfter(b *batch, read *kv.Call) {
 
 // Hold keeps a call until the range has a leader. It then comes back among the
 // Released or the Redirects.
-func (r *Replica) Hold(call *kv.Call) {
-	if len(r.held.calls) == 0 {
-		r.held.since = r.env.Now
-	}
-	r.held.calls = append(r.held.calls, call)
-	r.env.QueuedBytes += call.Size()
-}
-
-func (r *Replica) takeHeld() []*kv.Call {
-	calls := r.held.calls
-	r.held.calls = nil
-	for _, call := range calls {
-		r.env.QueuedBytes -= call.Size()
-	}
-	return calls
-}
+func (r *Replica) Hold(call *kv.Call) { r.held.add(r.env, call) }
 
 // releaseHeld lets the held calls go, unless a leader is to be expected soon.
 func (r *Replica) releaseHeld() {
 	switch {
 	case len(r.held.calls) == 0:
 	case r.Serving() && !r.Frozen():
-		r.env.Released = append(r.env.Released, r.takeHeld()...)
+		r.env.Released = append(r.env.Released, r.held.take(r.env)...)
 	case r.leader == nil && (r.follower.promise.holds(r.env) || !r.quorumUp()):
-		r.env.Redirects = append(r.env.Redirects, r.takeHeld()...)
+		r.env.Redirects = append(r.env.Redirects, r.held.take(r.env)...)
 	}
 }
 
 func (r *Replica) expireHeld() {
 	if r.env.Now-r.held.since >= holdFor {
-		r.env.Redirects = append(r.env.Redirects, r.takeHeld()...)
+		r.env.Redirects = append(r.env.Redirects, r.held.take(r.env)...)
 	}
 }

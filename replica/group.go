@@ -104,7 +104,7 @@ func (r *Replica) Retire() {
 	r.deferred.due = true
 	r.releaseApplies()
 	r.dropSpreadReads()
-	r.env.Redirects = append(r.env.Redirects, r.takeHeld()...)
+	r.env.Redirects = append(r.env.Redirects, r.held.take(r.env)...)
 	r.group = nil
 }
 

@@ -37,7 +37,7 @@ type Replica struct {
 	// leader is nil unless this replica leads. Follower matters only while it is nil.
 	leader   *leader
 	follower follower
-	held     heldCalls
+	held     waitingCalls
 	spread   spreadReads
 	gate     Gate
 }

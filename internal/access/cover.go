@@ -45,19 +45,21 @@ func (c Caller) cover(given []kv.Step, wary bool) (plan covering, err error) {
 		}
 	}
 	if plan.steps = append(plan.steps, plan.read...); len(plan.steps) > len(given) && err == nil {
-		bytes := 0
-		for i := range plan.steps {
-			bytes += plan.steps[i].Size() + stepOverhead
-		}
-		if bytes > kv.MaxEncodedTxnBytes {
+		if bytes := encodedBytes(plan.steps); bytes > kv.MaxEncodedTxnBytes {
 			err = kv.Errorf(kv.TooLarge, "with the entries of its indexes, the transaction is %d bytes: the limit is %d (24 MiB)", bytes, kv.MaxEncodedTxnBytes)
 		}
 	}
 	return plan, err
 }
 
-// stepOverhead is more than a step's encoding adds to its size.
-const stepOverhead = 40
+// encodedBytes returns a little more than steps take in requests.
+func encodedBytes(steps []kv.Step) (bytes int) {
+	const stepOverhead = 40
+	for i := range steps {
+		bytes += steps[i].Size() + stepOverhead
+	}
+	return bytes
+}
 
 // coverStripes has a put or a delete of a counter remove its stripes, and a condition on its revision heed them.
 func (c Caller) coverStripes(plan *covering, given int, keyspace *kv.Keyspace, wary bool) error {

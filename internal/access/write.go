@@ -54,7 +54,7 @@ func (c Caller) guarded(steps []kv.Step, attempt func(holder kv.TxnID) ([]kv.Ste
 // commit makes one attempt at a transaction, just as it is.
 func (c Caller) commit(t kv.Txn) (*txn.Commit, error) {
 	commit := txn.NewCommit(c.txnEnv(), t)
-	c.Perform(commit)
+	c.performVouching(commit, t.Steps)
 	if cleanup := commit.Cleanup(); cleanup != nil {
 		c.Later(cleanup)
 	}

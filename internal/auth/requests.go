@@ -39,7 +39,7 @@ func (p *Pass) Vet(r *kv.Request, catalog *kv.Catalog) error {
 	case kv.OpCreateIndex, kv.OpDropIndex:
 		return vetSchema(grant, r, func(spec kv.IndexSpec) (string, bool) { return spec.Keyspace, false })
 	case kv.OpScan, kv.OpChanges, kv.OpAwait, kv.OpQuery,
-		kv.OpTxn, kv.OpPrepare, kv.OpAbort, kv.OpResolve, kv.OpRenew, kv.OpForget, kv.OpAllowStripes,
+		kv.OpTxn, kv.OpPrepare, kv.OpAbort, kv.OpResolve, kv.OpRenew, kv.OpForget, kv.OpVouch, kv.OpAllowStripes,
 		kv.OpSplit, kv.OpLead, kv.OpMerge, kv.OpMove, kv.OpCancel, kv.OpChecksum, kv.OpDigest, kv.OpTry,
 		kv.OpConfigure, kv.OpDecommission, kv.OpPlace, kv.OpEvents, kv.OpView, kv.OpReplicas, kv.OpSamples, kv.OpActivity,
 		kv.OpInit, kv.OpCreateToken, kv.OpRevokeToken:

@@ -46,7 +46,7 @@ func (h *Host) noteActivity(ranges []loaded) {
 	for _, r := range ranges {
 		beat.Load = beat.Load.Plus(r.load)
 	}
-	keys := min(max(clusterBeatKeys/len(h.member.catalog.Nodes), fewestBeatKeys), mostBeatKeys)
+	keys := min(max(clusterBeatKeys/len(h.membership.catalog.Nodes), fewestBeatKeys), mostBeatKeys)
 	// The offset differs from beat to beat, so that a light range has its turn.
 	const offsets = 1009
 	beat.Samples = drawKeys(ranges, beat.Load.Work/float64(keys), float64(beat.End%offsets)/offsets)

@@ -31,7 +31,7 @@ func loadAges(store *rangestore.Store) ages { return ages{of: Ages(store)} }
 
 // Ages returns the age of a store's node, and the highest that it has heard from each other.
 func Ages(store *rangestore.Store) map[kv.NodeID]uint64 {
-	view := store.View()
+	view := store.Checkpointed()
 	defer view.Close()
 	if stored := view.NodeRecord(agesRecord); stored != nil {
 		return mustParse[map[kv.NodeID]uint64](stored)

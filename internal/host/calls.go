@@ -52,6 +52,8 @@ func (h *Host) dispatchRange(call *kv.Call) {
 		}
 	case call.Op == kv.OpAwait:
 		h.await(r, call)
+	case call.Op == kv.OpVouch:
+		r.settling.vouch(h.env.Now, call)
 	case call.Op == kv.OpSchema:
 		h.takeSchema(r, call)
 	case call.Op == kv.OpLocate:
@@ -106,10 +108,10 @@ func (h *Host) dispatchNode(call *kv.Call) {
 	}
 	switch call.Op {
 	case kv.OpPing:
-		call.Answer(kv.Reply{Number: int64(h.member.catalog.Version)})
+		call.Answer(kv.Reply{Number: int64(h.membership.catalog.Version)})
 	case kv.OpTopology:
 		call.Answer(kv.Reply{
-			Value: kv.JSON(h.member.newest), Routes: []kv.Route{h.gossip.system}, Revision: kv.Revision(h.known.Load()),
+			Value: kv.JSON(h.membership.newest), Routes: []kv.Route{h.gossip.system}, Revision: kv.Revision(h.known.Load()),
 		})
 	case kv.OpNow:
 		h.awaitRevision(call)

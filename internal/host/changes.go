@@ -186,7 +186,7 @@ func (h *Host) status(r *member) kv.ReplicaStatus {
 func measure[T any](h *Host, r *member, read func(*rangestore.View, *eval.State) T, take func(T)) {
 	id, epoch, phase := r.ID(), r.State().Descriptor.Epoch, r.State().Change.Phase
 	h.Driver.Run(BackgroundLane, func() func() {
-		view := h.Store.View()
+		view := h.Store.Checkpointed()
 		defer view.Close()
 		state, ok := eval.LoadState(view, id)
 		if !ok || state.Descriptor.Epoch != epoch || state.Change.Phase != phase {

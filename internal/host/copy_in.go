@@ -56,7 +56,7 @@ func (h *Host) acceptOffer(from kv.NodeID, chunk *transfer.Chunk) bool {
 	if err != nil || h.mayBeRemoved() {
 		return false
 	}
-	if h.member.catalog.Keyspace(kv.KeyspaceOf(offer.State.Descriptor.Span.Start)) == nil {
+	if h.membership.catalog.Keyspace(kv.KeyspaceOf(offer.State.Descriptor.Span.Start)) == nil {
 		return false // its first replicas are yet to be made here
 	}
 	in := &incoming{Snapshot: replica.Snapshot{Offer: offer, Sender: from}, receiver: transfer.NewReceiver(chunk)}

@@ -68,7 +68,7 @@ func (h *Host) beat() {
 	for _, peer := range h.env.Support.Peers() {
 		m := heartbeat{
 			Heartbeat: h.env.Support.Heartbeat(now, peer), wall: h.wall,
-			catalogVersion: h.member.newest.Version, system: g.system, mark: g.mark, room: h.rooms.of[h.Self.ID],
+			catalogVersion: h.membership.newest.Version, system: g.system, mark: g.mark, room: h.rooms.of[h.Self.ID],
 			age: h.ages.of[h.Self.ID], yourAge: h.ages.of[peer.ID], pace: h.copies.throttle.Pace(),
 		}
 		if ping || !peer.Up(now) {
@@ -90,7 +90,7 @@ func (h *Host) takeHeartbeat(peer *liveness.Peer, m heartbeat) {
 	h.copies.throttle.Notice(m.pace, h.copies.involve(peer.ID))
 	h.learnSystem(m.system)
 	h.learnMark(m.mark)
-	if m.catalogVersion < h.member.catalog.Version {
+	if m.catalogVersion < h.membership.catalog.Version {
 		h.sendCatalog(peer.ID)
 	}
 	h.noticeSupport()
@@ -98,7 +98,7 @@ func (h *Host) takeHeartbeat(peer *liveness.Peer, m heartbeat) {
 
 func (h *Host) sendCatalog(to kv.NodeID) {
 	h.Driver.Send(to, rpc.DataChannel, func(b []byte) []byte {
-		return kv.AppendBytes(append(b, catalogKind), kv.JSON(h.member.newest))
+		return kv.AppendBytes(append(b, catalogKind), kv.JSON(h.membership.newest))
 	})
 }
 

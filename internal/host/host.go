@@ -78,7 +78,7 @@ type Host struct {
 	wall              int64
 	replicas          replicaSet
 	disk              disk
-	member            membership
+	membership        membership
 	gossip            gossip
 	rooms             rooms
 	ages              ages
@@ -115,7 +115,7 @@ func Start(now time.Duration, config Config) *Host {
 		LogBudget:     config.QueueBytes,
 		StoredEntries: config.Store.Entries,
 	}
-	h.member.identity = identity
+	h.membership.identity = identity
 	h.disk = disk{logBatch: config.Store.NewLogBatch(), applyBatch: config.Store.NewBatch(), checkpointing: busy{since: now}}
 	h.mail = mailroom{lastID: uint64(identity.Incarnation) << 40, asked: map[uint64]question{}}
 	h.gossip = gossip{up: map[kv.NodeID]bool{}}
@@ -170,7 +170,7 @@ func (h *Host) flushReplica(r *member) {
 	}
 	h.driveChange(r)
 	h.settle(r)
-	h.reindex(r)
+	h.workOff(r)
 	h.followExpiry(r)
 }
 

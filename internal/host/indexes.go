@@ -36,14 +36,3 @@ func (h *Host) takeSchema(r *member, call *kv.Call) {
 		r.Propose(eval.Command{Kind: eval.SetSchema, Schema: schema}, func(*eval.Outcome) { h.env.Released = append(h.env.Released, call) })
 	}
 }
-
-// reindex proposes one entry after another while a range's local indexes need any.
-func (h *Host) reindex(r *member) {
-	n := &r.State().Indexing
-	if n.Version == 0 || r.reindexing || !r.Ready() || !r.Serving() || r.Frozen() || n.Purge == "" && !n.Building(r.span) {
-		return
-	}
-	r.reindexing = true
-	r.Propose(eval.Command{Kind: eval.Reindex}, func(*eval.Outcome) { r.reindexing = false })
-	h.replicas.touch(r)
-}

@@ -29,7 +29,7 @@ type Identity struct {
 // Identify returns a store's identity and, if it has joined a cluster, its
 // catalog. A new store takes the given token.
 func Identify(store *rangestore.Store, token string) (Identity, *kv.Catalog) {
-	view := store.View()
+	view := store.Checkpointed()
 	defer view.Close()
 	if stored := view.NodeRecord(identityRecord); stored != nil {
 		return mustParse[Identity](stored), mustParse[*kv.Catalog](view.NodeRecord(catalogRecord))
@@ -103,9 +103,9 @@ type membership struct {
 
 // offerCatalog takes a catalog that has been committed, if it is newer.
 func (h *Host) offerCatalog(catalog *kv.Catalog) {
-	if catalog.Cluster == h.member.newest.Cluster && catalog.Version > h.member.newest.Version &&
-		(catalog.Protocol == h.member.newest.Protocol || h.speaks(catalog.Protocol)) {
-		h.member.newest = catalog
+	if catalog.Cluster == h.membership.newest.Cluster && catalog.Version > h.membership.newest.Version &&
+		(catalog.Protocol == h.membership.newest.Protocol || h.speaks(catalog.Protocol)) {
+		h.membership.newest = catalog
 		h.saveMembership()
 	}
 }
@@ -113,7 +113,7 @@ func (h *Host) offerCatalog(catalog *kv.Catalog) {
 // saveMembership stores the newest catalog before it is used, since a longer
 // lease must be known at the next start before any is promised.
 func (h *Host) saveMembership() {
-	m := &h.member
+	m := &h.membership
 	old, next := m.catalog, m.newest
 	owed := max(h.env.Support.Owed(h.env.Now), next.Settings.Lease)
 	if m.storing || old == next && (owed > next.Settings.Lease || owed >= m.identity.Owed) {
@@ -135,11 +135,11 @@ func (h *Host) saveMembership() {
 }
 
 func (h *Host) use(catalog *kv.Catalog) {
-	if h.member.catalog == catalog {
+	if h.membership.catalog == catalog {
 		return
 	}
-	if h.member.catalog = catalog; h.member.newest == nil {
-		h.member.newest = catalog
+	if h.membership.catalog = catalog; h.membership.newest == nil {
+		h.membership.newest = catalog
 		h.gossip.system.Descriptor = catalog.Keyspaces[0].Seeds[0]
 	}
 	h.env.Settings, h.env.Support.Lease = &catalog.Settings, catalog.Settings.Lease
@@ -165,6 +165,6 @@ func (h *Host) use(catalog *kv.Catalog) {
 
 // registered reports whether the catalog has the node's present address, locality and protocols.
 func (h *Host) registered() bool {
-	listed, _ := h.member.catalog.Node(h.Self.ID)
+	listed, _ := h.membership.catalog.Node(h.Self.ID)
 	return listed == h.Self
 }

@@ -140,7 +140,7 @@ func (h *Host) judge(r *member, o *order) (*change.Command, error) {
 		err := h.checkMove(r, o.Move, r.State().Usage.Bytes)
 		if err == nil && o.byHand() {
 			// The rebalancer may break the rule, to restore a replica that is lost.
-			err = rebalance.CheckMove(h.member.catalog, desc, o.Move)
+			err = rebalance.CheckMove(h.membership.catalog, desc, o.Move)
 		}
 		return &change.Command{Kind: change.PlanMove, Plan: plan}, err
 	case kv.OpMerge:
@@ -164,7 +164,7 @@ func (h *Host) judgeSplit(r *member, o *order, plan change.Plan) (*change.Comman
 	}
 	var err error
 	if plan.Move.To = max(plan.Move.To, o.Node); o.Node != 0 && !desc.VotesOn(o.Node) {
-		plan.Move, err = rebalance.Displace(h.member.catalog, desc, h.Self.ID, o.Node)
+		plan.Move, err = rebalance.Displace(h.membership.catalog, desc, h.Self.ID, o.Node)
 	}
 	switch move := plan.Move; {
 	case err != nil || move == kv.Move{}:
@@ -199,7 +199,7 @@ func (h *Host) checkMove(r *member, move kv.Move, bytes int64) error {
 		}
 		return nil
 	}
-	listed, ok := h.member.catalog.Node(move.To)
+	listed, ok := h.membership.catalog.Node(move.To)
 	switch to := h.describe(listed); {
 	case !ok || to.Standing == kv.Removed:
 		return kv.Errorf(kv.Invalid, "there is no node %d: 'rangekv nodes' lists them", move.To)

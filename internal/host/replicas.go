@@ -177,7 +177,7 @@ func (s *replicaSet) tick(now time.Duration) {
 
 func (h *Host) loadReplicas() {
 	h.replicas.byID, h.replicas.retired = map[kv.RangeID]*member{}, map[*replica.Replica]*member{}
-	view := h.Store.View()
+	view := h.Store.Checkpointed()
 	defer view.Close()
 	hardStates := maps.Collect(view.HardStates())
 	h.removals.tombstones = maps.Collect(view.Tombstones())

@@ -1,6 +1,7 @@
 package host
 
 import (
+	"maps"
 	"math"
 	"time"
 
@@ -29,19 +30,34 @@ type settling struct {
 	begunAt time.Duration
 	// running has the transactions that are being settled.
 	running map[kv.TxnID]bool
+	// vouched has when the coordinators of large ones last said that they are alive.
+	vouched map[kv.TxnID]time.Duration
 }
 
-// settle finishes the transactions that their coordinators have abandoned in a
-// range, and sweeps the spans that have been erased.
+func (s *settling) vouch(now time.Duration, call *kv.Call) {
+	t, err := kv.DecodeTxn(call.Value)
+	if err != nil {
+		call.Fail(kv.Errorf(kv.Invalid, "the transaction is malformed"))
+		return
+	}
+	maps.DeleteFunc(s.vouched, func(id kv.TxnID, _ time.Duration) bool { return !s.alive(now, id) })
+	if s.vouched == nil {
+		s.vouched = map[kv.TxnID]time.Duration{}
+	}
+	s.vouched[t.ID] = now
+	call.Answer(kv.Reply{})
+}
+
+func (s *settling) alive(now time.Duration, id kv.TxnID) bool {
+	at, ok := s.vouched[id]
+	return ok && now-at < blockingLife
+}
+
+// settle finishes the transactions that their coordinators have abandoned in a range.
 func (h *Host) settle(r *member) {
 	state, s, now := r.State(), &r.settling, h.env.Now
 	if !r.Ready() || !r.Serving() || r.Frozen() {
 		return
-	}
-	if state.Erasures.Sweepable() && !r.sweeping {
-		r.sweeping = true
-		r.Propose(eval.Command{Kind: eval.Sweep}, func(*eval.Outcome) { r.sweeping = false })
-		h.replicas.touch(r)
 	}
 	if state.Pending.Lock > s.cutoff {
 		s.cutoff, s.since = max(state.Pending.Lock, kv.Revision(h.known.Load())), now
@@ -72,14 +88,14 @@ func (h *Host) startSettling(r *member, locksThrough, decidedThrough kv.Revision
 		return ""
 	}
 	h.Driver.Run(BackgroundLane, func() func() {
-		view := h.Store.View()
+		view := h.Store.Checkpointed()
 		defer view.Close()
 		records := eval.LoadPending(view, r.ID())
 		return func() {
 			for _, p := range records {
 				var settlement *txn.Settlement
 				switch {
-				case len(s.running) >= settledAtOnce || s.running[p.ID]:
+				case len(s.running) >= settledAtOnce || s.running[p.ID] || s.alive(h.env.Now, p.ID):
 				case p.Phase == eval.Prepared && p.Revision <= locksThrough:
 					// Any one key of a lock names the range that has it all.
 					settlement = txn.Recover(rangeEnd, p.Txn, kv.Span{Start: p.Steps[0].Key, End: p.Steps[0].Key + "\x00"})

@@ -47,7 +47,7 @@ func (h *Host) feedChild(r *member, c *changing, token uint64) {
 		return
 	}
 	h.Driver.Run(BackgroundLane, func() func() {
-		view := h.Store.View()
+		view := h.Store.Checkpointed()
 		defer view.Close()
 		state, _ := eval.LoadState(view, id)
 		records := eval.CatchUpRecords(view, id, from.Index, feedBytes)

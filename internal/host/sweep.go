@@ -71,14 +71,14 @@ func (h *Host) sweep() {
 
 // dropped reports whether a replica's keyspace is gone. A node takes data only of those that it knows.
 func (h *Host) dropped(r *member) bool {
-	return r.HasData() && h.member.catalog.Keyspace(kv.KeyspaceOf(r.State().Descriptor.Span.Start)) == nil
+	return r.HasData() && h.membership.catalog.Keyspace(kv.KeyspaceOf(r.State().Descriptor.Span.Start)) == nil
 }
 
 // history returns how long a range keeps old versions. Stripes and entries are read along with their keyspace.
 func (h *Host) history(r *member) time.Duration {
-	keyspace := h.member.catalog.Keyspace(kv.KeyspaceOf(r.State().Descriptor.Span.Start))
+	keyspace := h.membership.catalog.Keyspace(kv.KeyspaceOf(r.State().Descriptor.Span.Start))
 	if keyspace != nil && keyspace.Parent != 0 {
-		keyspace = h.member.catalog.Keyspace(keyspace.Parent)
+		keyspace = h.membership.catalog.Keyspace(keyspace.Parent)
 	}
 	if keyspace == nil {
 		return h.env.Settings.History

@@ -54,7 +54,7 @@ func (h *Host) loadControl(term uint64) {
 			if s.term != term {
 				return
 			}
-			s.control = control.New(h.env.Now, h.Self.ID, records, h.member.catalog, h.describe)
+			s.control = control.New(h.env.Now, h.Self.ID, records, h.membership.catalog, h.describe)
 			h.env.Released = append(h.env.Released, take(&s.waiting)...)
 			h.renewCeiling()
 		}
@@ -89,7 +89,7 @@ func (h *Host) proposeSystemBatch() {
 	c, r := h.system.control, h.system.replica
 	batch := c.TakeBatch()
 	r.Propose(eval.Command{Kind: eval.SystemWrite, Writes: batch.Writes}, func(outcome *eval.Outcome) {
-		if outcome != nil && batch.Catalog.Version > h.member.newest.Version {
+		if outcome != nil && batch.Catalog.Version > h.membership.newest.Version {
 			h.offerCatalog(batch.Catalog)
 			for _, peer := range h.env.Support.Peers() {
 				h.sendCatalog(peer.ID)

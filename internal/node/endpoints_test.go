@@ -107,7 +107,7 @@ var streamOps = map[level][]kv.Op{
 	reader:   {kv.OpGet, kv.OpLocate, kv.OpLookup},
 	writer:   {kv.OpPut, kv.OpDelete, kv.OpIncr},
 	administrator: {
-		kv.OpScan, kv.OpChanges, kv.OpAwait, kv.OpQuery, kv.OpTxn, kv.OpPrepare, kv.OpAbort, kv.OpResolve, kv.OpRenew, kv.OpForget,
+		kv.OpScan, kv.OpChanges, kv.OpAwait, kv.OpQuery, kv.OpTxn, kv.OpPrepare, kv.OpAbort, kv.OpResolve, kv.OpRenew, kv.OpForget, kv.OpVouch,
 		kv.OpSplit, kv.OpLead, kv.OpChecksum, kv.OpMerge, kv.OpMove, kv.OpCancel, kv.OpConfigure, kv.OpDecommission, kv.OpPlace,
 		kv.OpCreateKeyspace, kv.OpDropKeyspace, kv.OpAlterKeyspace, kv.OpCreateIndex, kv.OpDropIndex, kv.OpAllowStripes,
 		kv.OpEvents, kv.OpView, kv.OpReplicas, kv.OpDigest, kv.OpTry, kv.OpSamples, kv.OpActivity, kv.OpInit, kv.OpCreateToken, kv.OpRevokeToken,

@@ -21,7 +21,7 @@ func (r *Remains) settle() {
 	records := map[*replica][]*eval.Pending{}
 	for s := range r.sources.Values() {
 		if _, loaded := records[s.replica]; !loaded {
-			view := s.on.Store.View()
+			view := s.on.Store.Checkpointed()
 			records[s.replica] = eval.LoadPending(view, s.id())
 			view.Close()
 		}

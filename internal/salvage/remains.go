@@ -62,7 +62,7 @@ func Examine(ctx context.Context, dirs []Directory) (*Remains, error) {
 	r.readSystem()
 	r.settle()
 	for _, s := range all {
-		s.view = s.Store.View()
+		s.view = s.Store.Checkpointed()
 	}
 	for s := range r.sources.Values() {
 		r.Revision = max(r.Revision, s.state.Newest)

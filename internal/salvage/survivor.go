@@ -52,7 +52,7 @@ func loadSurvivors(dirs []Directory) (all survivors, _ error) {
 
 // loadReplicas includes those that the node was about to delete, which may be all that is left of their keys.
 func (s *survivor) loadReplicas() {
-	view := s.Store.View()
+	view := s.Store.Checkpointed()
 	defer view.Close()
 	hardStates := maps.Collect(view.HardStates())
 	s.tombstones = maps.Collect(view.Tombstones())

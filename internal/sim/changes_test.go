@@ -105,7 +105,7 @@ func TestTheOraclesCeilingIsStoredWhileItsRangeChangesReplicas(t *testing.T) {
 	c.RunUntil("a ceiling is proposed", func() bool { return ceiling != "" })
 	oracle.Unstall()
 	c.Run(50 * time.Millisecond)
-	view := oracle.Store.View()
+	view := oracle.Store.Checkpointed()
 	defer view.Close()
 	expect(c, "the stored ceiling", string(view.Get(ceilingKey, 0).Value), ceiling)
 }

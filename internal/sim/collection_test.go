@@ -25,7 +25,7 @@ func TestCollectionLeavesOnlyTheNewestLiveVersions(t *testing.T) {
 	wantStored := func(want bool) {
 		t.Helper()
 		for _, n := range c.Nodes {
-			view := n.Store.View()
+			view := n.Store.Checkpointed()
 			dump, _ := view.Dump(userRange, kv.DefaultKeyspace.Span("", "")).Next(1 << 20)
 			retries := len(maps.Collect(view.Retries(userRange)))
 			view.Close()

@@ -5,8 +5,10 @@ import (
 	"time"
 
 	"github.com/rangekv/rangekv/internal/access"
+	"github.com/rangekv/rangekv/internal/host"
 	"github.com/rangekv/rangekv/internal/txn"
 	"github.com/rangekv/rangekv/kv"
+	"github.com/rangekv/rangekv/replica/eval"
 )
 
 func TestACrashedCoordinatorBlocksAKeyForAtMostThreeSeconds(t *testing.T) {
@@ -62,4 +64,36 @@ func TestACrashedCoordinatorBlocksAKeyForAtMostThreeSeconds(t *testing.T) {
 			})
 		}
 	}
+}
+
+func TestALargeTransactionThatIsSlowIsNotTakenForAbandoned(t *testing.T) {
+	c := New(t, Options{Settings: map[string]string{"rebalance.paused": "true"}})
+	client := c.NewClient()
+	var puts []kv.Operation
+	for i, key := range []string{"a", "b", "c"} {
+		client.Split(key)
+		client.Lead(Key(key), kv.NodeID(1+i/2))
+		puts = append(puts, kv.Operation{Step: kv.Step{Op: kv.OpPut, Key: key, Value: make([]byte, 400<<10)}})
+	}
+	state := func(key string) eval.State {
+		status, _ := c.Node(1).Replica(kv.Point{Key: Key(key)})
+		state, _ := c.Node(1).State(status.ID)
+		return state
+	}
+
+	// The last part is slow to lock, while a reader waits for the one before.
+	c.Node(2).Stall(host.ApplyLane)
+	var committed kv.Revision
+	client.Spawn(func(caller access.Caller) {
+		outcome, err := caller.Apply(access.Batch{Operations: puts})
+		c.must(err)
+		committed = outcome.Revision
+	})
+	c.Run(100 * time.Millisecond)
+	read := c.NewClient().Start(kv.Request{Op: kv.OpGet, Key: Key("b")})
+	if c.Run(1700 * time.Millisecond); read.Done || state("b").Pending.Write == 0 || state("a").Pending.Decision != 0 {
+		t.Fatalf("the read is done: %v; the lock is %+v, and the home has %+v", read.Done, state("b").Pending, state("a").Pending)
+	}
+	c.Node(2).Unstall()
+	c.RunUntil("it has committed", func() bool { return committed != 0 && read.Done })
 }

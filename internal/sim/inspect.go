@@ -153,7 +153,7 @@ func (c *Cluster) placed(client *Client, directory []kv.Route) bool {
 // hasStrays reports whether the node stores keys that none of its replicas own,
 // or anything of a range that it has no replica of.
 func (n *Node) hasStrays() bool {
-	view := n.Store.View()
+	view := n.Store.Checkpointed()
 	defer view.Close()
 	replicas := n.Replicas()
 	for id := range view.Holdings {
@@ -180,7 +180,7 @@ func (n *Node) hasStrays() bool {
 
 // State returns a range's replicated state as it is in the node's store.
 func (n *Node) State(id kv.RangeID) (eval.State, bool) {
-	view := n.Store.View()
+	view := n.Store.Checkpointed()
 	defer view.Close()
 	return eval.LoadState(view, id)
 }
@@ -189,7 +189,7 @@ func (c *Cluster) compareReplicas(desc kv.Descriptor) {
 	c.t.Helper()
 	var first kv.Digest
 	for i, id := range desc.Nodes() {
-		view := c.Node(id).Store.View()
+		view := c.Node(id).Store.Checkpointed()
 		state, _ := eval.LoadState(view, desc.ID)
 		digest := eval.Digest(view, &state)
 		view.Close()

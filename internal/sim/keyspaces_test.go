@@ -50,7 +50,7 @@ func TestADroppedKeyspaceLeavesEveryNodeEvenOneThatWasDown(t *testing.T) {
 		t.Helper()
 		for _, n := range c.Nodes {
 			held := slices.DeleteFunc(n.Replicas(), func(r kv.ReplicaStatus) bool { return !r.Span.Overlaps(span) })
-			view := n.Store.View()
+			view := n.Store.Checkpointed()
 			rows, _ := view.DumpSpan(span).Next(1)
 			view.Close()
 			expect(c, "a node's replicas of the keyspace", len(held), replicas)

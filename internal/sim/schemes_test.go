@@ -298,7 +298,8 @@ func TestEverySchemeActsAsASortedMap(t *testing.T) {
 			m := &sortedMap{cluster: c, rows: map[string]string{}, past: map[string]string{}, pastAt: client.Do(kv.Request{Op: kv.OpNow}).Revision}
 			m.keyspace, _ = client.router.Catalog().KeyspaceNamed(spec.Name)
 			acts := []func(){m.point, m.point, m.point, m.point, m.point, m.scan, m.scan, m.list, m.batch, m.batch, m.transact, m.watch, m.query, m.query, m.stripe}
-			for range operations {
+			varied := func() bool { return reshaped["split"]+reshaped["placed split"] > 0 && reshaped["move"] > 0 }
+			for done := 0; done < operations || !varied() && done < 10*operations; done++ {
 				if client.Call(func(caller access.Caller) {
 					m.Caller = caller
 					acts[m.roll(len(acts))]()
@@ -306,7 +307,7 @@ func TestEverySchemeActsAsASortedMap(t *testing.T) {
 					m.reshape(reshaped)
 				}
 			}
-			if reshaped["split"]+reshaped["placed split"] == 0 || reshaped["move"] == 0 {
+			if !varied() {
 				t.Errorf("the ranges changed only so: %v", reshaped)
 			}
 			c.CheckSettled()

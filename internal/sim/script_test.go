@@ -359,7 +359,7 @@ func (c *Cluster) wantNoRemainsOfSplits() {
 		if !n.Up() {
 			continue
 		}
-		view := n.Store.View()
+		view := n.Store.Checkpointed()
 		remains := len(slices.Collect(view.Shadows()))
 		for _, r := range n.Replicas() {
 			remains += len(slices.Collect(view.CatchUp(r.ID, 0)))

@@ -47,7 +47,7 @@ func TestVotesAreDurableBeforeTheyAreSent(t *testing.T) {
 			sender := c.Node(p.From)
 			sender.powerCycle()
 
-			view := sender.Store.View()
+			view := sender.Store.Checkpointed()
 			defer view.Close()
 			hard := maps.Collect(view.HardStates())[m.Range]
 			expect(c, "the stored term", hard.Term, m.Raft.GetTerm())
@@ -84,7 +84,7 @@ func TestOneLogWriteAcknowledgesManyRanges(t *testing.T) {
 }
 
 func (n *Node) logBytes() (total int) {
-	view := n.Store.View()
+	view := n.Store.Checkpointed()
 	defer view.Close()
 	for _, size := range view.LogOutline(userRange, 0) {
 		total += size

@@ -9,20 +9,20 @@ import (
 )
 
 // advance applies a command of the range's change, and does to the store what follows from it.
-func (m *Machine) advance(batch *rangestore.Batch, c *change.Command, index uint64, applied *Applied) {
+func (m *Machine) advance(batch *rangestore.Batch, c *change.Command, index uint64) {
 	state := &m.state
 	epoch, hadLog := state.Descriptor.Epoch, state.Change.LastCaught != 0
 	switch {
 	case c.Kind == change.PublishSplit:
-		m.publishSplit(batch, c, index, applied)
+		m.publishSplit(batch, c, index)
 	case c.Kind == change.CommitMerge && state.Change.Phase == change.MergePlanned:
-		m.commitMerge(batch, applied)
+		m.commitMerge(batch)
 	case !state.Apply(c):
 	case c.Kind == change.PlanMerge || c.Kind == change.Freeze:
 		// The merge commits on this node's word that it has these.
-		applied.Durable = true
+		m.applied.Durable = true
 	case state.Descriptor.Epoch != epoch:
-		applied.Groups = append(applied.Groups, state.Descriptor)
+		m.applied.Groups = append(m.applied.Groups, state.Descriptor)
 	case hadLog && state.Change.LastCaught == 0:
 		batch.ClearCatchUp(state.Descriptor.ID)
 	}
@@ -30,7 +30,7 @@ func (m *Machine) advance(batch *rangestore.Batch, c *change.Command, index uint
 
 // publishSplit fences the old epoch and creates the child. The child's keys and
 // history are in the engine already, so only its records are written.
-func (m *Machine) publishSplit(batch *rangestore.Batch, c *change.Command, index uint64, applied *Applied) {
+func (m *Machine) publishSplit(batch *rangestore.Batch, c *change.Command, index uint64) {
 	child := m.state
 	var ok bool
 	if child.Range, ok = m.state.PublishSplit(c); !ok {
@@ -46,7 +46,7 @@ func (m *Machine) publishSplit(batch *rangestore.Batch, c *change.Command, index
 	child.Indexing = m.state.Indexing.divide(right.Span.Start)
 	child = Create(batch, child)
 	// The child must not tell its leader of data that a crash could take back.
-	applied.Children, applied.Durable = append(applied.Children, child), true
+	m.applied.Children, m.applied.Durable = append(m.applied.Children, child), true
 	if m.state.Change.Placed() {
 		m.caught = appendBirth(m.caught, &child, retries, pending)
 		m.logCaught(batch, index, true)
@@ -55,7 +55,7 @@ func (m *Machine) publishSplit(batch *rangestore.Batch, c *change.Command, index
 
 // commitMerge takes in the right range from this node's own replica of it. That
 // is the same on every node, since all of them had frozen before this was proposed.
-func (m *Machine) commitMerge(batch *rangestore.Batch, applied *Applied) {
+func (m *Machine) commitMerge(batch *rangestore.Batch) {
 	m.flush(batch, true)
 	state, id := &m.state, m.state.Change.Other.ID
 	right, ok := LoadState(batch.Base(), id)
@@ -76,5 +76,5 @@ func (m *Machine) commitMerge(batch *rangestore.Batch, applied *Applied) {
 	state.Pending, state.Newest = m.pendingTable(batch).ages(), max(state.Newest, right.Newest)
 	state.Erasures = slices.Concat(state.Erasures, right.Erasures)
 	batch.SetTombstone(id, rangestore.MergedAway)
-	applied.Absorbed = append(applied.Absorbed, id)
+	m.applied.Absorbed = append(m.applied.Absorbed, id)
 }

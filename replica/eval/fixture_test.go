@@ -105,7 +105,7 @@ func (f *fixture) value(key string) string {
 }
 
 func (f *fixture) digests() (digests []kv.Digest) {
-	view := f.store.View()
+	view := f.store.Checkpointed()
 	defer view.Close()
 	for _, state := range LoadStates(view) {
 		digests = append(digests, Digest(view, &state))

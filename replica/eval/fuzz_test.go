@@ -25,7 +25,7 @@ func FuzzCatchUpRecord(f *testing.F) {
 		node, shadow := newFixture(t), start
 		born := shadow.Replay(node.batch, [][]byte{record})
 		node.batch.Commit(false)
-		view := node.store.View()
+		view := node.store.Checkpointed()
 		defer view.Close()
 		outside, _ := view.DumpSpan(kv.DefaultKeyspace.Span("", "m")).Next(1)
 		expect(t, "bytes written outside the child", len(outside), 0)

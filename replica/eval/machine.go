@@ -86,7 +86,7 @@ func (m *Machine) Apply(batch *rangestore.Batch, entries []*raftpb.Entry, watche
 				panic(fmt.Sprintf("entry %d of %v: %v", at.Index, m.state.Descriptor, err))
 			}
 			m.entry = &command
-			results := m.run(batch, &command, at, &applied)
+			results := m.run(batch, &command, at)
 			if applied.Outcomes = append(applied.Outcomes, Outcome{Entry: at, Results: results}); len(m.caught) > 0 {
 				m.logCaught(batch, at.Index, false)
 			}
@@ -109,7 +109,7 @@ func (m *Machine) flush(batch *rangestore.Batch, sync bool) {
 	batch.Commit(sync)
 }
 
-func (m *Machine) run(batch *rangestore.Batch, c *Command, at rangestore.Position, applied *Applied) []Result {
+func (m *Machine) run(batch *rangestore.Batch, c *Command, at rangestore.Position) []Result {
 	state := &m.state
 	switch {
 	case c.Kind == Write:
@@ -117,14 +117,14 @@ func (m *Machine) run(batch *rangestore.Batch, c *Command, at rangestore.Positio
 	case c.Kind == Checksum:
 		state.Applied = at
 		m.flush(batch, true)
-		applied.Pinned = append(applied.Pinned, Pinned{Index: at.Index, View: batch.Store().Pin()})
+		m.applied.Pinned = append(m.applied.Pinned, Pinned{Index: at.Index, View: batch.Store().Pin()})
 	case c.Kind == SystemWrite:
 		// Whatever the epoch, since the system range's span never changes, and
 		// its leader has acted on these already.
 		m.writeSystem(batch, c, kv.Revision(at.Index))
 	case c.Epoch != state.Descriptor.Epoch:
 	case c.Kind == Change:
-		m.advance(batch, &c.Change, at.Index, applied)
+		m.advance(batch, &c.Change, at.Index)
 	case c.Kind == Collect && state.Collectable():
 		m.collect(batch, c)
 	case state.Change.Phase == change.Frozen:
@@ -136,7 +136,7 @@ func (m *Machine) run(batch *rangestore.Batch, c *Command, at rangestore.Positio
 	case c.Kind == Sweep:
 		m.flush(batch, false)
 		m.sweep(batch)
-		applied.Unlocked = true
+		m.applied.Unlocked = true
 	}
 	return nil
 }
