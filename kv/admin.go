@@ -100,7 +100,7 @@ type Decommission struct {
 // Event is something that the cluster did or met, and why.
 type Event struct {
 	Time time.Time `json:"time"`
-	// Kind is one of split, merge, move, lead, hot, node, keyspace, index and setting.
+	// Kind is one of split, merge, move, lead, hot, node, keyspace, index, setting and token.
 	Kind  string  `json:"kind"`
 	Range RangeID `json:"range,omitempty"`
 	// Child is the range that a split made.

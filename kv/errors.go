@@ -108,6 +108,9 @@ func (c Code) String() string {
 	return fmt.Sprintf("code_%d", uint8(c))
 }
 
+// ErrInterrupted is why a long job, such as a backup, ends when its user stops it.
+var ErrInterrupted = errors.New("interrupted")
+
 // Error is a failed request. Two Errors match under errors.Is if their codes do.
 type Error struct {
 	Code    Code

@@ -124,6 +124,9 @@ func writeLabel(files vfs.FS, dir, name, text string) error {
 	return syncDirectory(files, dir)
 }
 
+// SyncDirectory makes the names in a directory of the machine outlast a crash.
+func SyncDirectory(dir string) error { return syncDirectory(vfs.Default, dir) }
+
 func syncDirectory(files vfs.FS, dir string) error {
 	handle, err := files.OpenDir(dir)
 	if err != nil {

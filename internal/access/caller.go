@@ -69,17 +69,27 @@ func (c Caller) Pin(revision kv.Revision) (release func()) {
 	return c.Hold(kv.Pin{Revision: revision, Limited: c.Grant != nil})
 }
 
-// Refresh returns the present catalog.
-func (c Caller) Refresh() (*kv.Catalog, error) {
+// Overview returns the present catalog, which the caller learns, and the health of its nodes.
+func (c Caller) Overview() (*kv.Overview, error) {
 	reply := c.Do(kv.Request{Op: kv.OpOverview})
 	if reply.Code != kv.OK {
 		return nil, reply.Err()
 	}
 	overview, err := kv.ParseJSON[kv.Overview](reply.Value)
-	if err == nil {
-		c.Learn(&overview.Catalog)
+	if err != nil {
+		return nil, err
 	}
-	return &overview.Catalog, err
+	c.Learn(&overview.Catalog)
+	return &overview, nil
+}
+
+// Refresh returns the present catalog.
+func (c Caller) Refresh() (*kv.Catalog, error) {
+	overview, err := c.Overview()
+	if err != nil {
+		return nil, err
+	}
+	return &overview.Catalog, nil
 }
 
 // Keyspace returns a keyspace as it was last seen.

@@ -194,7 +194,7 @@ func (a Admin) awaitDigest(ctx context.Context, node kv.NodeID, id kv.DigestID) 
 		if err != nil || digest != nil {
 			return digest, err
 		}
-		if err := pause(ctx); err != nil {
+		if err := session.Pause(ctx, pollEvery); err != nil {
 			return nil, err
 		}
 	}

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/rangekv/rangekv/internal/session"
 	"github.com/rangekv/rangekv/kv"
 )
 
@@ -36,7 +37,7 @@ func (a Admin) Decommission(ctx context.Context, id kv.NodeID, progress func(Dra
 			return kv.Errorf(kv.Refused, "the decommission of node %d was cancelled", id)
 		}
 		progress(state)
-		_ = pauseFor(ctx, decommissionPoll) // the next request reports the end of ctx
+		_ = session.Pause(ctx, decommissionPoll) // the next request reports the end of ctx
 	}
 }
 

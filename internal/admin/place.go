@@ -5,6 +5,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/rangekv/rangekv/internal/session"
 	"github.com/rangekv/rangekv/kv"
 	"github.com/rangekv/rangekv/rebalance"
 )
@@ -51,6 +52,6 @@ func (a Admin) AwaitPlacement(ctx context.Context, keyspace string, placement kv
 			return state, nil
 		}
 		progress(state)
-		_ = pauseFor(ctx, placePoll) // the next request reports the end of ctx
+		_ = session.Pause(ctx, placePoll) // the next request reports the end of ctx
 	}
 }

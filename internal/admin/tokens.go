@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/rangekv/rangekv/internal/auth"
+	"github.com/rangekv/rangekv/internal/session"
 	"github.com/rangekv/rangekv/kv"
 	"github.com/rangekv/rangekv/rpc"
 )
@@ -77,7 +78,7 @@ func (a Admin) hears(ctx context.Context, node kv.Node, version int64) bool {
 		if err == nil && reply.Number >= version || kv.CodeOf(err) == kv.Unauthenticated {
 			return true
 		}
-		if pause(ctx) != nil {
+		if session.Pause(ctx, pollEvery) != nil {
 			return false
 		}
 	}

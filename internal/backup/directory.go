@@ -15,6 +15,7 @@ import (
 	"syscall"
 
 	"github.com/rangekv/rangekv/kv"
+	"github.com/rangekv/rangekv/rangestore"
 )
 
 // The kinds of backup.
@@ -169,7 +170,7 @@ func (d *directory) add(n name, write func(io.Writer) error) error {
 		_ = os.Remove(draft) // or the next backup will
 		return err
 	}
-	if err := syncDirectory(d.path); err != nil {
+	if err := rangestore.SyncDirectory(d.path); err != nil {
 		return kv.Errorf(kv.UnknownOutcome, "%s is written, but may not outlast a crash: %v", n, err)
 	}
 	return nil
@@ -187,13 +188,5 @@ func makeDirectory(path string) error {
 	if err := os.Mkdir(path, 0o700); err != nil && !errors.Is(err, fs.ErrExist) {
 		return err
 	}
-	return syncDirectory(parent)
-}
-
-func syncDirectory(path string) error {
-	handle, err := os.Open(path)
-	if err != nil {
-		return err
-	}
-	return errors.Join(handle.Sync(), handle.Close())
+	return rangestore.SyncDirectory(parent)
 }

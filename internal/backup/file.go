@@ -79,7 +79,7 @@ func (f *file) drain(ctx context.Context) error {
 
 func (f *file) next(ctx context.Context) error {
 	if ctx.Err() != nil {
-		return errInterrupted
+		return kv.ErrInterrupted
 	}
 	return f.blame(f.advance())
 }

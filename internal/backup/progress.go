@@ -1,9 +1,5 @@
 package backup
 
-import "errors"
-
-var errInterrupted = errors.New("interrupted")
-
 // Progress is told of each step as it begins, such as "loading orders", and now and then of the keys that it has done.
 type Progress func(step string, keys int64)
 

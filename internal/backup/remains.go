@@ -103,7 +103,7 @@ func until(ctx context.Context, rows iter.Seq[kv.Row]) iter.Seq2[kv.Row, error] 
 	return func(yield func(kv.Row, error) bool) {
 		for row := range rows {
 			if ctx.Err() != nil {
-				yield(kv.Row{}, errInterrupted)
+				yield(kv.Row{}, kv.ErrInterrupted)
 				return
 			}
 			if !yield(row, nil) {

@@ -77,7 +77,7 @@ func Restore(ctx context.Context, a admin.Admin, path string, options RestoreOpt
 	}
 	if err := r.write(ctx, catalog.Settings); err != nil {
 		if ctx.Err() != nil {
-			err = errInterrupted
+			err = kv.ErrInterrupted
 		}
 		return Restored{}, kv.Errorf(kv.UnknownOutcome, "the restore is unfinished, and can be run again: %v", err)
 	}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"time"
 
+	"github.com/rangekv/rangekv/internal/session"
 	"github.com/rangekv/rangekv/kv"
 )
 
@@ -30,10 +31,8 @@ func (r *restorer) succeed(ctx context.Context, cluster string) error {
 				"behind the lost one's. Set them right, or wait", lag.Round(time.Second))
 		}
 		r.Progress.begin("waiting for the clock")
-		select {
-		case <-time.After(lag):
-		case <-ctx.Done():
-			return errInterrupted
+		if session.Pause(ctx, lag) != nil {
+			return kv.ErrInterrupted
 		}
 	}
 	if r.Keyspace != "" {

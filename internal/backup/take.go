@@ -49,7 +49,7 @@ func Take(ctx context.Context, a admin.Admin, path string, options TakeOptions) 
 		case err == nil || kv.CodeOf(err) == kv.UnknownOutcome:
 			return summary, err
 		case ctx.Err() != nil:
-			err = errInterrupted
+			err = kv.ErrInterrupted
 		case errors.As(err, new(unusable)):
 			err = fmt.Errorf("%w; --full takes a backup that rests on no other", err)
 		case !t.lostKeyspace(ctx, catalog):

@@ -4,6 +4,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
+
+	"github.com/rangekv/rangekv/kv"
 )
 
 // Verdict says whether a backup can be restored.
@@ -28,7 +30,7 @@ func Verify(ctx context.Context, path string, progress Progress) (verdicts []Ver
 		v := Verdict{Number: n.number, Kind: n.kind}
 		if n.kind == Incremental && previous.Fault != nil && previous.Number == n.number-1 {
 			v.Fault = fmt.Errorf("%s rests on backup %d, which cannot be used", n, previous.Number)
-		} else if v.Summary, v.Fault = d.verify(ctx, n, &previous.Summary.Header); errors.Is(v.Fault, errInterrupted) {
+		} else if v.Summary, v.Fault = d.verify(ctx, n, &previous.Summary.Header); errors.Is(v.Fault, kv.ErrInterrupted) {
 			return nil, nil, v.Fault
 		}
 		verdicts, previous = append(verdicts, v), v

@@ -8,6 +8,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/rangekv/rangekv/internal/admin"
 	"github.com/rangekv/rangekv/internal/backup"
 	"github.com/rangekv/rangekv/kv"
 )
@@ -48,9 +49,9 @@ func (v backupView) String() string {
 	if v.Salvaged {
 		kind = "salvaged"
 	}
-	text := fmt.Sprintf("backup %d (%s), as of %s: %s in %s", v.Number, kind, v.Time, count(v.Keys, "key"), count(len(v.Keyspaces), "keyspace"))
+	text := fmt.Sprintf("backup %d (%s), as of %s: %s in %s", v.Number, kind, v.Time, admin.Count(v.Keys, "key"), admin.Count(len(v.Keyspaces), "keyspace"))
 	if v.Kind != backup.Full {
-		text += ", " + count(v.Changes, "change")
+		text += ", " + admin.Count(v.Changes, "change")
 	}
 	return text + ", " + formatSize(v.Bytes)
 }
@@ -106,7 +107,7 @@ func backupVerifyCommand() *cobra.Command {
 			err = in.printResult(view, text)
 		}
 		if faults > 0 {
-			return fmt.Errorf("%w %s that cannot be restored", errFaults, count(faults, "backup"))
+			return fmt.Errorf("%w %s that cannot be restored", errFaults, admin.Count(faults, "backup"))
 		}
 		return err
 	})
@@ -118,7 +119,7 @@ func (in *invocation) showSteps() (progress backup.Progress, stop func()) {
 	line.Store("")
 	return func(step string, keys int64) {
 		if keys > 0 {
-			step += ": " + count(keys, "key")
+			step += ": " + admin.Count(keys, "key")
 		}
 		line.Store(step)
 	}, in.showProgress(func() string { return fmt.Sprint(line.Load()) })

@@ -11,6 +11,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/rangekv/rangekv/client"
+	"github.com/rangekv/rangekv/internal/admin"
 	"github.com/rangekv/rangekv/internal/bench"
 	"github.com/rangekv/rangekv/kv"
 )
@@ -112,7 +113,7 @@ func describeBenchProgress(p *bench.Progress) string {
 		return "starting"
 	}
 	return fmt.Sprintf("%s: %.0f%%, %s a second, %s",
-		p.Phase, 100*p.Fraction, count(int64(p.PerSecond), "operation"), count(p.Errors, "error"))
+		p.Phase, 100*p.Fraction, admin.Count(int64(p.PerSecond), "operation"), admin.Count(p.Errors, "error"))
 }
 
 func (in *invocation) printBench(view benchView) error {
@@ -136,7 +137,7 @@ func (in *invocation) printBench(view benchView) error {
 	}
 	fmt.Fprintf(table, "busiest node near the start: %v\nbusiest node at the end:     %v\n", view.BusiestAtStart, view.BusiestAtEnd)
 	if result.Missed > 0 {
-		fmt.Fprintf(table, "The rate was not kept: %s never began. Lower --rate, or raise --callers.\n", count(result.Missed, "operation"))
+		fmt.Fprintf(table, "The rate was not kept: %s never began. Lower --rate, or raise --callers.\n", admin.Count(result.Missed, "operation"))
 	}
 	return table.Flush()
 }

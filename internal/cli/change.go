@@ -53,7 +53,7 @@ func (in *invocation) awaitChange(ctx context.Context, change func(admin.Progres
 	case err == nil:
 		return nil
 	case ctx.Err() != nil:
-		err = errInterrupted
+		err = kv.ErrInterrupted
 	case code != kv.UnknownOutcome && (code != kv.Unavailable || changing == 0):
 		return err
 	}

@@ -22,7 +22,7 @@ func checkCommand() *cobra.Command {
 	}
 	return clientCommand(cmd, func(ctx context.Context, in *invocation, _ []string) error {
 		var checked atomic.Int64
-		stopProgress := in.showProgress(func() string { return "checked " + count(checked.Load(), "range") })
+		stopProgress := in.showProgress(func() string { return "checked " + admin.Count(checked.Load(), "range") })
 		findings, err := in.admin.Check(ctx, func(int) { checked.Add(1) })
 		stopProgress()
 		if err != nil {
@@ -54,7 +54,7 @@ func (in *invocation) printFindings(findings []admin.Finding) (err error) {
 		err = in.printResult(view, text)
 	}
 	if faults > 0 {
-		return fmt.Errorf("%w %s", errFaults, count(faults, "fault"))
+		return fmt.Errorf("%w %s", errFaults, admin.Count(faults, "fault"))
 	}
 	return err
 }

@@ -45,7 +45,7 @@ func (in *invocation) decommission(ctx context.Context, id kv.NodeID) error {
 	progress := in.followProgress()
 	stuck := ""
 	err := in.admin.Decommission(ctx, id, func(d admin.Draining) {
-		progress.update(fmt.Sprintf("node %d has %s left", id, count(d.Replicas, "replica")))
+		progress.update(fmt.Sprintf("node %d has %s left", id, admin.Count(d.Replicas, "replica")))
 		if d.Stuck != "" && d.Stuck != stuck {
 			progress.note("stuck: " + printable(d.Stuck))
 		}
@@ -56,7 +56,7 @@ func (in *invocation) decommission(ctx context.Context, id kv.NodeID) error {
 		return err
 	}
 	if ctx.Err() != nil {
-		err = errInterrupted
+		err = kv.ErrInterrupted
 	}
 	return kv.Errorf(kv.UnknownOutcome, "%v\nThe cluster carries on emptying node %d. Run the command again to wait for that, "+
 		"or 'rangekv decommission %[2]d --cancel' to keep the node.", err, id)

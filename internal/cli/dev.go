@@ -12,6 +12,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/rangekv/rangekv/internal/admin"
 	"github.com/rangekv/rangekv/internal/devcluster"
 	"github.com/rangekv/rangekv/internal/node"
 )
@@ -84,7 +85,7 @@ Try, in another terminal:
   %[5]s bench%[6]s
 
 Ctrl-C stops it.
-`, count(len(addrs), "node"), dir, strings.Join(addrs, ","), strings.Join(httpAddrs, ","), program, addrFlag, httpAddrs[0])
+`, admin.Count(len(addrs), "node"), dir, strings.Join(addrs, ","), strings.Join(httpAddrs, ","), program, addrFlag, httpAddrs[0])
 }
 
 var (

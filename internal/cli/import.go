@@ -11,6 +11,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/rangekv/rangekv/internal/admin"
 	"github.com/rangekv/rangekv/internal/loader"
 	"github.com/rangekv/rangekv/internal/record"
 	"github.com/rangekv/rangekv/kv"
@@ -101,7 +102,7 @@ func (in *invocation) importRows(ctx context.Context, reader rowReader, noun str
 	defer repeats.Close()
 	l := loader.New(in.session, loader.Options{Keyspace: in.keyspace, Bytes: size, Line: reader.Line, MayBlock: true, Repeats: repeats})
 	stopProgress := in.showProgress(func() string {
-		return fmt.Sprintf("imported %s, %s", count(l.Rows.Load(), noun), formatSize(l.Bytes.Load()))
+		return fmt.Sprintf("imported %s, %s", admin.Count(l.Rows.Load(), noun), formatSize(l.Bytes.Load()))
 	})
 	err := l.Load(ctx, rowsOf(reader))
 	stopProgress()
@@ -109,14 +110,14 @@ func (in *invocation) importRows(ctx context.Context, reader rowReader, noun str
 	if stop, ok := errors.AsType[*loader.Stop](err); ok {
 		return result.stopped(stop, noun)
 	}
-	text := "imported " + count(result.Imported, noun)
+	text := "imported " + admin.Count(result.Imported, noun)
 	switch found, err := repeats.Count(); {
 	case err != nil:
 		fmt.Fprintf(in.stderr, "repeated keys could not be counted: %v\n", err)
 	case found.Rows > 0:
 		result.Repeated = found.Rows
 		text += fmt.Sprintf(" as %s; the last %s for each key won\n%s repeated a key, first at line %d, which replaced line %d",
-			count(result.Imported-found.Rows, "key"), noun, count(found.Rows, noun), found.Line, found.Earlier)
+			admin.Count(result.Imported-found.Rows, "key"), noun, admin.Count(found.Rows, noun), found.Line, found.Earlier)
 	}
 	return in.printResult(result, text+result.skipped(noun))
 }
@@ -125,12 +126,12 @@ func (r imported) skipped(noun string) string {
 	if r.Expired == 0 {
 		return ""
 	}
-	return fmt.Sprintf("\nskipped %s that had expired", count(r.Expired, noun))
+	return fmt.Sprintf("\nskipped %s that had expired", admin.Count(r.Expired, noun))
 }
 
 // stopped returns the error that says what has and has not been written.
 func (r imported) stopped(stop *loader.Stop, noun string) error {
-	code, tally := kv.CodeOf(stop.Err), count(r.Imported, noun)+" imported"
+	code, tally := kv.CodeOf(stop.Err), admin.Count(r.Imported, noun)+" imported"
 	switch {
 	case r.Imported == 0:
 	case stop.Through == 0:

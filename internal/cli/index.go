@@ -7,6 +7,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/rangekv/rangekv/internal/access"
+	"github.com/rangekv/rangekv/internal/admin"
 	"github.com/rangekv/rangekv/kv"
 )
 
@@ -33,7 +34,7 @@ func indexCreateCommand() *cobra.Command {
 		progress := in.followProgress()
 		created, err := in.admin.CreateIndex(ctx, spec, func(x kv.Index) {
 			if x.State == kv.IndexBuilding && x.Rows > 0 {
-				progress.update("indexed " + count(x.Rows, "row"))
+				progress.update("indexed " + admin.Count(x.Rows, "row"))
 			}
 		})
 		if progress.stop(); err != nil {
@@ -89,7 +90,7 @@ func (v indexView) row() string {
 	if v.Failure != "" {
 		state += ": " + printable(v.Failure)
 	} else if v.Rows > 0 {
-		state += ", " + count(v.Rows, "row") + " so far"
+		state += ", " + admin.Count(v.Rows, "row") + " so far"
 	}
 	return fmt.Sprintf("%s\t%s\t%s\t%s", v.Name, printable(string(v.Field)), kind, state)
 }

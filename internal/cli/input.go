@@ -2,15 +2,12 @@ package cli
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"io"
 	"os"
 
 	"github.com/rangekv/rangekv/kv"
 )
-
-var errInterrupted = errors.New("interrupted")
 
 // standardInput returns standard input. On a terminal it first says what it
 // waits for, so that a forgotten argument does not look like a hang.
@@ -47,7 +44,7 @@ func interruptible[T any](ctx context.Context, read func() (T, error)) (none T, 
 	case err := <-done:
 		return result, badInput(err)
 	case <-ctx.Done():
-		return none, errInterrupted
+		return none, kv.ErrInterrupted
 	}
 }
 

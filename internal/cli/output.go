@@ -60,14 +60,6 @@ func printable(data string) string {
 	return data
 }
 
-// count returns a phrase such as "1 record" or "2,048 records".
-func count[N int | int64](n N, noun string) string {
-	if n != 1 {
-		noun += "s"
-	}
-	return humanize.Comma(int64(n)) + " " + noun
-}
-
 func formatSize(bytes int64) string { return humanize.IBytes(uint64(bytes)) }
 
 func formatShare(share float64) string { return fmt.Sprintf("%.0f%%", 100*share) }

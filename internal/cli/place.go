@@ -39,7 +39,7 @@ func (v placementView) row() string {
 	if v.Stuck != "" {
 		state = "stuck: " + printable(v.Stuck)
 	} else if !v.Met {
-		state = count(v.Astray, "range") + " to move"
+		state = admin.Count(v.Astray, "range") + " to move"
 	}
 	return fmt.Sprintf("%s\t%s\t%s\t%d\t%s", cmp.Or(formatKey(v.prefix), "(all)"), cmp.Or(v.On, "-"), cmp.Or(v.LeaderOn, "-"), v.Ranges, state)
 }
@@ -125,7 +125,7 @@ func (in *invocation) place(ctx context.Context, change kv.PlacementChange) erro
 	}
 	progress, stuck := in.followProgress(), ""
 	state, err := in.admin.AwaitPlacement(ctx, in.keyspace, change.Placement, func(state rebalance.Compliance) {
-		progress.update(fmt.Sprintf("%d of %s in place", state.Ranges-state.Astray, count(state.Ranges, "range")))
+		progress.update(fmt.Sprintf("%d of %s in place", state.Ranges-state.Astray, admin.Count(state.Ranges, "range")))
 		if state.Obstacle != "" && state.Obstacle != stuck {
 			stuck = state.Obstacle
 			progress.note("stuck: " + printable(stuck))
@@ -136,7 +136,7 @@ func (in *invocation) place(ctx context.Context, change kv.PlacementChange) erro
 	case err == nil:
 		return in.printResult(viewPlacement(state), rebalance.Describe(change.Placement))
 	case ctx.Err() != nil:
-		return kv.Errorf(kv.UnknownOutcome, "%v\nThe cluster carries on moving the prefix: 'rangekv place' shows how far it is.", errInterrupted)
+		return kv.Errorf(kv.UnknownOutcome, "%v\nThe cluster carries on moving the prefix: 'rangekv place' shows how far it is.", kv.ErrInterrupted)
 	}
 	return err
 }

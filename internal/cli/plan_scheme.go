@@ -10,6 +10,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/rangekv/rangekv/internal/admin"
 	"github.com/rangekv/rangekv/internal/record"
 	"github.com/rangekv/rangekv/kv"
 	"github.com/rangekv/rangekv/rebalance/trial"
@@ -86,7 +87,7 @@ func (p *schemePlan) tryLive(ctx context.Context, in *invocation) (*trial.Trial,
 		return nil, err
 	}
 	var read atomic.Int64
-	defer in.showProgress(func() string { return "read " + count(read.Load(), "key") })()
+	defer in.showProgress(func() string { return "read " + admin.Count(read.Load(), "key") })()
 	err = in.session.In(ctx).Walk(keyspace, func(page kv.Rows) error {
 		for row := range page.All() {
 			read.Add(1)

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"io"
 
+	"github.com/rangekv/rangekv/internal/admin"
 	"github.com/rangekv/rangekv/kv"
 	"github.com/rangekv/rangekv/rebalance/trial"
 )
@@ -17,11 +18,11 @@ func printTrial(w io.Writer, r trial.Result) error {
 		fmt.Fprintf(table, "%s\t%s\t%s\n", row[0], row[1], proposed[i][1])
 	}
 	var s summary
-	s.add("data", "%s, %s, on %s", count(r.Keys, "key"), formatSize(r.Bytes), count(r.Nodes, "node"))
-	s.add("to move", "%s would be on another node: %s of replicas", count(r.MovedKeys, "key"), formatSize(r.MovedBytes))
+	s.add("data", "%s, %s, on %s", admin.Count(r.Keys, "key"), formatSize(r.Bytes), admin.Count(r.Nodes, "node"))
+	s.add("to move", "%s would be on another node: %s of replicas", admin.Count(r.MovedKeys, "key"), formatSize(r.MovedBytes))
 	s.add("", "a keyspace keeps its scheme, so a change copies every key to a new one")
 	if r.Requests > 0 {
-		s.add("load", "from %s", count(r.Requests, "sampled request"))
+		s.add("load", "from %s", admin.Count(r.Requests, "sampled request"))
 	} else {
 		s.add("load", "no request was sampled, so every key counts as equally busy")
 	}
@@ -50,15 +51,15 @@ func describeFigures(f trial.Figures) [][2]string {
 	skew := func(s trial.Skew) string { return fmt.Sprintf("bytes %.2f, load %.2f", s.Bytes, s.Load) }
 	return [][2]string{
 		{"scheme", scheme},
-		{"partitions", count(f.Partitions, noun)},
+		{"partitions", admin.Count(f.Partitions, noun)},
 		{"largest", peak(f.Largest, "bytes, "+formatSize(f.Largest.Bytes))},
 		{"hottest", peak(f.Hottest, "load")},
 		{"skew over partitions", skew(f.PartitionSkew)},
 		{"skew over nodes", skew(f.NodeSkew)},
-		{"a get or put touches", count(f.Fanout.Point, noun)},
-		{"a scan of one prefix", count(f.Fanout.PrefixScan, noun)},
-		{"a scan across prefixes", count(f.Fanout.WideScan, noun)},
-		{"a watch of one prefix", count(f.Fanout.PrefixWatch, noun)},
-		{"a watch across prefixes", count(f.Fanout.WideWatch, noun)},
+		{"a get or put touches", admin.Count(f.Fanout.Point, noun)},
+		{"a scan of one prefix", admin.Count(f.Fanout.PrefixScan, noun)},
+		{"a scan across prefixes", admin.Count(f.Fanout.WideScan, noun)},
+		{"a watch of one prefix", admin.Count(f.Fanout.PrefixWatch, noun)},
+		{"a watch across prefixes", admin.Count(f.Fanout.WideWatch, noun)},
 	}
 }

@@ -9,6 +9,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/rangekv/rangekv/internal/admin"
 	"github.com/rangekv/rangekv/kv"
 	"github.com/rangekv/rangekv/rebalance"
 )
@@ -50,7 +51,7 @@ func (v planView) summary() *summary {
 	if len(v.NoQuorum) == 0 {
 		s.add("quorum", "every range has one")
 	} else {
-		s.add("quorum", "%s would have none, and could not serve", count(len(v.NoQuorum), "range"))
+		s.add("quorum", "%s would have none, and could not serve", admin.Count(len(v.NoQuorum), "range"))
 		addItems(&s, v.NoQuorum, len(v.NoQuorum), "rangekv plan --json", func(id kv.RangeID) string {
 			if id == kv.SystemRange {
 				return fmt.Sprintf("range %d, the system range: the whole cluster would stop", id)
@@ -69,7 +70,7 @@ func countKinds(steps []stepView) string {
 	}
 	var parts []string
 	for _, kind := range slices.Sorted(maps.Keys(counts)) {
-		parts = append(parts, count(counts[kind], string(kind)))
+		parts = append(parts, admin.Count(counts[kind], string(kind)))
 	}
 	return strings.Join(parts, ", ")
 }

@@ -91,7 +91,7 @@ func (v recoveryView) text(asked recovery) string {
 	s.add("nodes", "%s found; %s absent", formatNodes(v.Found), cmp.Or(formatNodes(v.Absent), "none"))
 	s.add("spans", "%d complete, %d behind, %d lost", v.Fates[salvage.Complete], v.Fates[salvage.Behind], v.Fates[salvage.Lost])
 	for _, d := range v.Doubts {
-		s.add("in doubt", "%s from %s in %s, locked at %s", count(d.Writes, "write"), formatKey(d.rawKey), d.Keyspace, formatInstant(d.Locked))
+		s.add("in doubt", "%s from %s in %s, locked at %s", admin.Count(d.Writes, "write"), formatKey(d.rawKey), d.Keyspace, formatInstant(d.Locked))
 	}
 	for _, name := range v.Restoring {
 		s.add("partial", "the restore of %s was unfinished", name)

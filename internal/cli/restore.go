@@ -6,6 +6,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/rangekv/rangekv/internal/admin"
 	"github.com/rangekv/rangekv/internal/backup"
 	"github.com/rangekv/rangekv/kv"
 )
@@ -48,9 +49,9 @@ If it stops, run it again.`,
 			return err
 		}
 		in.printNotes(r.Notes)
-		text := fmt.Sprintf("restored backup %d, as of %s: %s in %s", r.Number, formatRevision(r.Revision), count(r.Keys, "key"), count(r.Keyspaces, "keyspace"))
+		text := fmt.Sprintf("restored backup %d, as of %s: %s in %s", r.Number, formatRevision(r.Revision), admin.Count(r.Keys, "key"), admin.Count(r.Keyspaces, "keyspace"))
 		if r.Expired > 0 {
-			text += fmt.Sprintf("; %s had expired", count(r.Expired, "other key"))
+			text += fmt.Sprintf("; %s had expired", admin.Count(r.Expired, "other key"))
 		}
 		r.Notes = append([]string{}, r.Notes...)
 		return in.printResult(restoredView(r), text)

@@ -10,6 +10,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/rangekv/rangekv/internal/access"
+	"github.com/rangekv/rangekv/internal/admin"
 	"github.com/rangekv/rangekv/internal/route"
 	"github.com/rangekv/rangekv/kv"
 )
@@ -85,7 +86,7 @@ func (in *invocation) printPages(flags *rowFlags, pages iter.Seq2[access.Page, e
 	var rows atomic.Int64
 	stopProgress := func() {}
 	if flags.countOnly || !in.outIsTerminal {
-		stopProgress = in.showProgress(func() string { return "read " + count(rows.Load(), "key") })
+		stopProgress = in.showProgress(func() string { return "read " + admin.Count(rows.Load(), "key") })
 	}
 	err := in.visitPages(flags.explain, pages, func(row kv.Row) (err error) {
 		switch rows.Add(1); {

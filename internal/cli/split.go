@@ -51,13 +51,13 @@ func splitCommand() *cobra.Command {
 		if to != 0 {
 			return in.splitTo(ctx, keyspace, keys[0], to)
 		}
-		stopProgress := in.showProgress(func() string { return "splitting at " + count(len(keys), "key") })
+		stopProgress := in.showProgress(func() string { return "splitting at " + admin.Count(len(keys), "key") })
 		err = in.admin.Split(ctx, keyspace, keys...)
 		stopProgress()
 		if err != nil {
 			return err
 		}
-		return in.printResult(map[string]int{"boundaries": len(keys)}, "split at "+count(len(keys), "key"))
+		return in.printResult(map[string]int{"boundaries": len(keys)}, "split at "+admin.Count(len(keys), "key"))
 	})
 }
 
@@ -87,5 +87,5 @@ func readKeys(source io.Reader) ([]string, error) {
 		}
 		keys = append(keys, string(line))
 	}
-	return nil, fmt.Errorf("nothing was split: standard input is over the limit of %s", count(maxSplitKeys, "key"))
+	return nil, fmt.Errorf("nothing was split: standard input is over the limit of %s", admin.Count(maxSplitKeys, "key"))
 }

@@ -44,7 +44,7 @@ func statusText(v admin.Status) string {
 	if v.Paused {
 		s.add("", "rebalance.paused is set")
 	}
-	s.add("data", "%s, %s, in %s", count(v.Keys, "key"), formatSize(v.Bytes), count(v.Keyspaces, "keyspace"))
+	s.add("data", "%s, %s, in %s", admin.Count(v.Keys, "key"), formatSize(v.Bytes), admin.Count(v.Keyspaces, "keyspace"))
 	addItems(&s, v.Restoring, len(v.Restoring), "rangekv status --json", func(name string) string {
 		return "the restore of " + name + " is unfinished"
 	})

@@ -7,6 +7,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/rangekv/rangekv/internal/admin"
 	"github.com/rangekv/rangekv/kv"
 )
 
@@ -26,6 +27,6 @@ func stripeCommand() *cobra.Command {
 		if err := in.session.In(ctx).Stripe(in.keyspace, args[0], stripes); err != nil {
 			return err
 		}
-		return in.printResult(map[string]int{"stripes": stripes}, fmt.Sprintf("%s has %s", formatKey(args[0]), count(stripes, "stripe")))
+		return in.printResult(map[string]int{"stripes": stripes}, fmt.Sprintf("%s has %s", formatKey(args[0]), admin.Count(stripes, "stripe")))
 	})
 }

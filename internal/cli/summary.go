@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/rangekv/rangekv/internal/admin"
 	"github.com/rangekv/rangekv/kv"
 )
 
@@ -36,6 +37,6 @@ func (s *summary) addUnmet(unmet []kv.Unmet, total int, command string) {
 	if total == 0 {
 		return
 	}
-	s.add("unmet", "%s cannot be placed as the settings ask", count(total, "range"))
+	s.add("unmet", "%s cannot be placed as the settings ask", admin.Count(total, "range"))
 	addItems(s, unmet, total, command, func(u kv.Unmet) string { return fmt.Sprintf("range %d: %s", u.Range, printable(u.Reason)) })
 }

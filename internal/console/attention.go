@@ -6,7 +6,6 @@ import (
 	"slices"
 
 	"github.com/dustin/go-humanize"
-	"github.com/dustin/go-humanize/english"
 
 	"github.com/rangekv/rangekv/internal/admin"
 	"github.com/rangekv/rangekv/kv"
@@ -93,7 +92,7 @@ func nodeConcerns(survey *admin.Survey) (list []concern) {
 			add(warning, "is running out of disk", fmt.Sprintf("With %s free, it gives replicas up to nodes that have room. Add room or a node.", free))
 		}
 		if node.Standing == kv.Leaving {
-			add(notice, "is being decommissioned", fmt.Sprintf("It still holds %s.", count(node.Replicas, "replica")))
+			add(notice, "is being decommissioned", fmt.Sprintf("It still holds %s.", admin.Count(node.Replicas, "replica")))
 		}
 	}
 	return list
@@ -102,17 +101,17 @@ func nodeConcerns(survey *admin.Survey) (list []concern) {
 func rangeConcerns(status *admin.Status) (list []concern) {
 	if n := status.Leaderless; n > 0 {
 		list = append(list, concern{
-			critical, count(n, "range") + " without a leader",
+			critical, admin.Count(n, "range") + " without a leader",
 			"Their keys can be neither read nor written. If it lasts, a majority of their replicas is down.", troubledLink,
 		})
 	}
 	if n := status.UnderReplicated; n > 0 {
-		list = append(list, concern{warning, count(n, "range") + " short of replicas", "They outlive fewer failures than they should.", troubledLink})
+		list = append(list, concern{warning, admin.Count(n, "range") + " short of replicas", "They outlive fewer failures than they should.", troubledLink})
 	}
 	if len(status.Unmet) > 0 {
 		first := status.Unmet[0]
 		list = append(list, concern{
-			warning, count(status.UnmetCount, "range") + " cannot be placed as the settings ask",
+			warning, admin.Count(status.UnmetCount, "range") + " cannot be placed as the settings ask",
 			fmt.Sprintf("Range %d: %s.", first.Range, first.Reason), troubledLink,
 		})
 	}
@@ -126,7 +125,7 @@ func rangeConcerns(status *admin.Status) (list []concern) {
 	}
 	if status.Replicas < 3 {
 		list = append(list, concern{
-			Severity: notice, What: "Each range has only " + count(int(status.Replicas), "replica"),
+			Severity: notice, What: "Each range has only " + admin.Count(int(status.Replicas), "replica"),
 			Advice: "It takes three to outlive the loss of a node. With three nodes, run 'rangekv config replicas 3'.",
 		})
 	}
@@ -151,8 +150,4 @@ func keyConcerns(catalog *kv.Catalog, heats []admin.Heat) (list []concern) {
 		}
 	}
 	return list
-}
-
-func count(n int, noun string) string {
-	return humanize.Comma(int64(n)) + " " + english.PluralWord(n, noun, "")
 }

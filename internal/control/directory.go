@@ -138,3 +138,14 @@ func (d *directory) audit(holdings []kv.Holding) (kv.Reply, error) {
 	}
 	return kv.Reply{Value: kv.JSON(obsolete)}, nil
 }
+
+// allocate returns a new range ID and, for the child of the range at key, a place.
+func (c *Control) allocate(key string, childBytes int64) kv.Reply {
+	c.cluster.LastRange++
+	c.put(clusterKey, c.cluster)
+	var place kv.Move
+	if parent, ok := c.directory.ranges.Find(kv.Point{Key: key}); ok && childBytes > 0 && c.balancer.plan != nil {
+		place = c.balancer.plan.PlaceChild(parent.desc, childBytes)
+	}
+	return kv.Reply{Number: int64(c.cluster.LastRange), Value: kv.JSON(place)}
+}

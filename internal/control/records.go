@@ -49,6 +49,12 @@ type Records struct {
 	events  []kv.Event
 }
 
+// Catalog returns the one that the records make. Its version is zero until a leader has stored it.
+func (r *Records) Catalog() *kv.Catalog { return &r.catalog }
+
+// Ceiling returns a revision at or above every one that had been issued.
+func (r *Records) Ceiling() kv.Revision { return r.ceiling }
+
 // Load reads the system range. It runs off the loop.
 func Load(view *rangestore.View) Records {
 	var r Records

@@ -65,7 +65,7 @@ func (s *Session) unlessStopped(wait time.Duration, work func(context.Context)) 
 
 func (d *driver) Repeat(period time.Duration, times int, next func() route.Procedure) (stop func()) {
 	return d.session.unlessStopped(period, func(ctx context.Context) {
-		for more := true; more && times > 0; more, times = pause(ctx, period), times-1 {
+		for more := true; more && times > 0; more, times = Pause(ctx, period) == nil, times-1 {
 			d.session.In(ctx).Perform(next())
 		}
 	})
@@ -81,7 +81,7 @@ func (d *driver) Hold(pin kv.Pin) (release func()) {
 			if _, err := s.Do(ctx, kv.Request{Op: kv.OpPin, Value: kv.JSON(pin)}); err != nil {
 				renewIn = pinAfter
 			}
-			more = pause(ctx, renewIn)
+			more = Pause(ctx, renewIn) == nil
 		}
 		// If this fails, the pin runs out by itself.
 		_, _ = s.Do(s.ctx, kv.Request{Op: kv.OpPin, Value: kv.JSON(kv.Pin{ID: pin.ID})})

@@ -34,12 +34,12 @@ func (s *Session) Catalog(ctx context.Context) (*kv.Catalog, error) {
 
 // Overview returns the whole of the current catalog, and the health of its nodes.
 func (s *Session) Overview(ctx context.Context) (kv.Overview, error) {
-	overview, err := Ask[kv.Overview](ctx, s, kv.Request{Op: kv.OpOverview})
+	overview, err := s.In(ctx).Overview()
+	if err != nil {
+		return kv.Overview{}, WithCause(ctx, err)
+	}
 	if grant := overview.Catalog.Grant; grant != nil {
 		return kv.Overview{}, grant.Lacks(kv.Administer)
 	}
-	if err == nil {
-		s.In(ctx).Learn(new(overview.Catalog))
-	}
-	return overview, err
+	return *overview, nil
 }

@@ -84,15 +84,16 @@ func (s *Session) awaitAny(ctx context.Context, round []kv.Request) {
 }
 
 func (d *driver) Pause(wait time.Duration) bool {
-	return pause(d.ctx, wait) && d.session.ctx.Err() == nil
+	return Pause(d.ctx, wait) == nil && d.session.ctx.Err() == nil
 }
 
-func pause(ctx context.Context, wait time.Duration) bool {
+// Pause waits, unless ctx ends first, and returns the error of ctx.
+func Pause(ctx context.Context, wait time.Duration) error {
 	select {
 	case <-time.After(wait):
 	case <-ctx.Done():
 	}
-	return ctx.Err() == nil
+	return ctx.Err()
 }
 
 func (d *driver) Catalog() *kv.Catalog { return d.session.router.Catalog() }
