@@ -7,8 +7,10 @@ import (
 
 // Submit takes a call that Intake did not answer.
 func (h *Host) Submit(call *kv.Call) {
-	// Settling a transaction is what frees the calls that wait for it.
-	if h.env.QueuedBytes >= h.QueueBytes && (call.Op.Target() == kv.ToRange || call.Op == kv.OpNow) && !call.Op.Settles() {
+	// Settling a transaction is what frees the calls that wait for it. Vouching
+	// takes no room, and the queue may be full of those same calls.
+	exempt := call.Op.Settles() || call.Op == kv.OpVouch
+	if h.env.QueuedBytes >= h.QueueBytes && (call.Op.Target() == kv.ToRange || call.Op == kv.OpNow) && !exempt {
 		h.refuse(call)
 		return
 	}

@@ -22,6 +22,12 @@ func TestACrashedCoordinatorBlocksAKeyForAtMostThreeSeconds(t *testing.T) {
 			client.complete(client.NewCommit(putStep(homeKey, "new"), putStep(key, "new")))
 			return "new"
 		},
+		"having just said that it is alive": func(client *Client) string {
+			commit := client.NewCommit(putStep(homeKey, "new"), putStep(key, "new"))
+			client.runUpToDecision(commit)
+			client.complete(new(commit.Voucher()))
+			return "old"
+		},
 		"guarding against starvation": func(client *Client) string {
 			ids := uint64(0)
 			newID := func() kv.TxnID { ids++; return kv.TxnID{Client: 1, Seq: ids} }
@@ -96,4 +102,16 @@ func TestALargeTransactionThatIsSlowIsNotTakenForAbandoned(t *testing.T) {
 	}
 	c.Node(2).Unstall()
 	c.RunUntil("it has committed", func() bool { return committed != 0 && read.Done })
+}
+
+func TestANodeWhoseQueueIsFullStillHearsThatACoordinatorIsAlive(t *testing.T) {
+	c, client := stageTwoRanges(t)
+	commit := client.NewCommit(putStep(homeKey, "new"), putStep(key, "new"))
+	client.runUpToDecision(commit)
+	for id := range kv.NodeID(3) {
+		c.Node(id + 1).Host.QueueBytes = 0
+	}
+	voucher := commit.Voucher()
+	reply := client.Start(voucher.Next()[0]).Wait()
+	c.must(reply.Err())
 }
