@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"errors"
 	"io"
+	"math/rand/v2"
 	"slices"
 	"strings"
 	"testing"
@@ -79,5 +80,50 @@ func TestASmallMessagePassesALargeOneThatIsHalfSent(t *testing.T) {
 	}))
 	if err != nil || passedAt == 0 || passedAt > 2*pieceBytes || out.Full() {
 		t.Errorf("it passed at byte %d of %d, with %v and full=%v", passedAt, written, err, out.Full())
+	}
+}
+
+func TestNoBufferIsUsedAgainBeforeItHasBeenWritten(t *testing.T) {
+	const messages = 60
+	sizes := []int{1, sharedBytes, pieceBytes, 2*pieceBytes + 1}
+	for _, order := range []Order{InOrder, SmallFirst} {
+		out, random := NewOutbox(order), rand.New(rand.NewPCG(1, 2))
+		var sent [][]byte
+		sendSome := func() {
+			for range min(3, messages-len(sent)) {
+				message := bytes.Repeat([]byte{byte(len(sent))}, sizes[random.IntN(len(sizes))])
+				if sent = append(sent, message); random.IntN(3) == 0 {
+					out.Send(func(b []byte) []byte { return append(b, message[0]) }, message[1:])
+				} else {
+					out.Send(func(b []byte) []byte { return append(b, message...) })
+				}
+			}
+			if len(sent) == messages {
+				out.Close()
+			}
+		}
+		sendSome()
+		var wire bytes.Buffer
+		if err := out.Drain(writerFunc(func(b []byte) {
+			for other := borrowBuffer(); cap(other) > 0; other = borrowBuffer() {
+				clear(other[:cap(other)]) // as another outbox may
+			}
+			sendSome()
+			wire.Write(b)
+		})); err != nil {
+			t.Fatal(err)
+		}
+		for in, arrived := NewInbox(&wire), 0; arrived < messages; {
+			batch, err := in.Receive()
+			if err != nil {
+				t.Fatalf("in order=%v: after %d messages: %v", order, arrived, err)
+			}
+			for _, message := range batch {
+				if len(message) == 0 || message[0] >= messages || !bytes.Equal(message, sent[message[0]]) {
+					t.Fatalf("in order=%v: the message after %d others is spoilt", order, arrived)
+				}
+				sent[message[0]], arrived = nil, arrived+1
+			}
+		}
 	}
 }

@@ -1,6 +1,7 @@
 package sim
 
 import (
+	"cmp"
 	"slices"
 	"testing"
 	"time"
@@ -75,6 +76,40 @@ func TestACommitThatComesAfterItsLocksWereSettledWritesNothing(t *testing.T) {
 	client.send(commit, deciding)
 	wantBoth(t, client, "old")
 	client.complete(commit)
+	wantBoth(t, client, "new")
+}
+
+func TestAPrepareThatComesAfterItsAbortCommitsNothing(t *testing.T) {
+	c, client := stageTwoRanges(t)
+	const middleKey = "grape"
+	client.Split("f")
+	client.Put(middleKey, "old")
+	wantBoth(t, client, "old")
+	commit := client.NewCommit(putStep(homeKey, "new"), putStep(middleKey, "new"), putStep(key, "new"))
+	prepares := commit.Next()
+	if len(prepares) != 2 || prepares[0].Op != kv.OpPrepare {
+		t.Fatalf("it begins with %+v", prepares)
+	}
+	prompt := client.Start(prepares[1]).Wait()
+	wantBoth(t, client, "old") // that has it aborted
+	late := client.Start(prepares[0]).Wait()
+	c.must(cmp.Or(prompt.Err(), late.Err()))
+	commit.Accept([]kv.Reply{late, prompt})
+	client.send(commit, commit.Next())
+	wantBoth(t, client, "old")
+	expect(c, "the key that was locked late", client.Get(middleKey), "old")
+}
+
+func TestACommitIsRememberedWhileARangeWithItsLockIsDown(t *testing.T) {
+	c, client := stageTwoRanges(t, "history", "1s")
+	commit := client.NewCommit(putStep(homeKey, "new"), putStep(key, "new"))
+	client.complete(commit)
+	c.must(commit.Err)
+	locked, _ := c.Node(1).Replica(kv.Point{Key: Key(key)})
+	c.interceptRaft(func(_ Packet, m replica.Message) bool { return m.Range == locked.ID })
+	c.Run(3 * time.Duration(kv.CommitWithin))
+	c.Node(1).Kill() // it led that range, and has logged what it was told of the commit
+	c.Intercept = nil
 	wantBoth(t, client, "new")
 }
 
