@@ -7,6 +7,7 @@ import (
 
 	"github.com/rangekv/rangekv/internal/session"
 	"github.com/rangekv/rangekv/kv"
+	"github.com/rangekv/rangekv/rebalance"
 )
 
 // decommissionPoll paces the reading of the directory, which may be large.
@@ -47,17 +48,30 @@ func (a Admin) draining(ctx context.Context, id kv.NodeID) (state Draining, stan
 		return state, standing, err
 	}
 	directory, err := a.Directory(ctx)
+	held := map[kv.RangeID]bool{}
 	for _, route := range directory {
-		if _, holds := route.ReplicaOn(id); !holds {
-			continue
+		if _, holds := route.ReplicaOn(id); holds {
+			held[route.ID] = true
 		}
-		state.Replicas++
-		if i := slices.IndexFunc(overview.Unmet, func(u kv.Unmet) bool { return u.Range == route.ID }); i >= 0 {
-			state.Stuck = overview.Unmet[i].Reason
+	}
+	state.Replicas = len(held)
+	if err == nil && obstacle(overview.Unmet, held) != "" {
+		// That is from the last plan, which may be older than the arrival of a node that has room.
+		var view rebalance.View
+		if view, err = a.view(ctx); err == nil {
+			state.Stuck = obstacle(rebalance.Next(view).Unmet, held)
 		}
 	}
 	node, _ := overview.Catalog.Node(id)
 	return state, node.Standing, err
+}
+
+// obstacle returns why one of some ranges cannot be placed, or nothing.
+func obstacle(unmet []kv.Unmet, ranges map[kv.RangeID]bool) string {
+	if i := slices.IndexFunc(unmet, func(u kv.Unmet) bool { return ranges[u.Range] }); i >= 0 {
+		return unmet[i].Reason
+	}
+	return ""
 }
 
 // CancelDecommission lets a node that is being emptied stay.

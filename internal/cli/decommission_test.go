@@ -63,7 +63,7 @@ func awaitOutput(t *testing.T, done func(string) bool, args ...string) string {
 	}
 }
 
-// interrupter is a standard error that interrupts its command on seeing some text.
+// interrupter is a standard error that interrupts its command on seeing some text, unless that is empty.
 type interrupter struct {
 	strings.Builder
 	text      string
@@ -72,7 +72,7 @@ type interrupter struct {
 
 func (i *interrupter) Write(p []byte) (int, error) {
 	n, err := i.Builder.Write(p)
-	if strings.Contains(i.String(), i.text) {
+	if i.text != "" && strings.Contains(i.String(), i.text) {
 		i.interrupt()
 	}
 	return n, err
@@ -82,8 +82,8 @@ func TestZonesAndDecommissionOnProcesses(t *testing.T) {
 	t.Parallel()
 	members, addr := startZones(t, "a", "b", "c", "c")
 	inB, leaver, spare := members[1], members[2], members[3]
-	// fails runs a command, and interrupts it if it prints the text before it ends.
-	fails := func(wantStatus int, text string, args ...string) string {
+	// wantExit runs a command, and interrupts it if it prints the text before it ends.
+	wantExit := func(wantStatus int, text string, args ...string) string {
 		t.Helper()
 		ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
 		defer cancel()
@@ -98,12 +98,12 @@ func TestZonesAndDecommissionOnProcesses(t *testing.T) {
 		awaitOutput(t, func(got string) bool { return strings.Contains(got, text) }, command, "--addr", addr)
 	}
 
-	fails(exitFailed, "would lose its quorum with zone=c", "move", "1", "--from", inB.id, "--to", spare.id, "--addr", addr)
-	fails(exitFailed, "cannot be decommissioned", "decommission", inB.id, "--addr", addr)
+	wantExit(exitFailed, "would lose its quorum with zone=c", "move", "1", "--from", inB.id, "--to", spare.id, "--addr", addr)
+	wantExit(exitFailed, "cannot be decommissioned", "decommission", inB.id, "--addr", addr)
 
 	spare.stop(t, syscall.SIGTERM)
 	awaitText("3 of 4 live", "status")
-	stderr := fails(exitUnknown, "stuck: ", "decommission", leaver.id, "--addr", addr)
+	stderr := wantExit(exitUnknown, "stuck: ", "decommission", leaver.id, "--addr", addr)
 	if !strings.Contains(stderr, "'rangekv decommission "+leaver.id+" --cancel'") {
 		t.Errorf("the interrupted decommission printed %s", stderr)
 	}
@@ -114,8 +114,13 @@ func TestZonesAndDecommissionOnProcesses(t *testing.T) {
 		t.Errorf("after --cancel, nodes printed %s", got)
 	}
 
+	// The obstacle goes with the spare's return, though the rebalancer's last plan still has it.
+	wantExit(exitUnknown, "stuck: ", "decommission", leaver.id, "--addr", addr)
 	startProcess(t, spare.args...)
-	mustRun(t, "decommission", leaver.id, "--addr", addr)
+	awaitText("4 of 4 live", "status")
+	if stderr := wantExit(exitDone, "", "decommission", leaver.id, "--addr", addr); strings.Contains(stderr, "stuck") {
+		t.Errorf("with a node to move to, the decommission printed %s", stderr)
+	}
 	if err := leaver.cmd.Wait(); err != nil || !strings.Contains(leaver.stderr.String(), "has been decommissioned") {
 		t.Fatalf("the node ended with %v: %s", err, &leaver.stderr)
 	}
