@@ -80,7 +80,8 @@ func (e *environment) explain(refusal error) error {
 	explained := refusal
 	for _, flag := range e.taken {
 		variable := variableOf(flag.Name)
-		if slices.ContainsFunc(append(splitAddrs(os.Getenv(variable)), flag.Name), mentioned) {
+		// A bare name would be found in much else, as "ca" is in "ca:admin".
+		if slices.ContainsFunc(append(splitAddrs(os.Getenv(variable)), "--"+flag.Name, "the "+flag.Name), mentioned) {
 			explained = fmt.Errorf("%w\n--%s came from the variable %s", explained, flag.Name, variable)
 		}
 	}
