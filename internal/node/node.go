@@ -5,7 +5,7 @@ import (
 	"context"
 	cryptorand "crypto/rand"
 	"errors"
-	"log/slog"
+	"log"
 	"math/rand/v2"
 	"net"
 	"net/http"
@@ -181,7 +181,7 @@ func (n *Node) serve(listener, httpListener net.Listener) {
 	n.port = rpc.Share(listener, n.serveStream)
 	httpListener, config.Gate = n.security.guard(n.port, httpListener)
 	n.grpc, n.http = gateway.NewGRPC(config), gateway.NewHTTP(config)
-	n.http.ErrorLog = slog.NewLogLogger(n.config.Logger.Handler(), slog.LevelWarn)
+	n.http.ErrorLog = log.New(&httpLog{logger: n.config.Logger}, "", 0)
 	n.port.Start()
 	n.workers.Go(func() { n.security.watch(n.ctx, n.metrics.registry, n.config.Logger) })
 	// Both end only when they are stopped, or with a listener that is closed only then.
