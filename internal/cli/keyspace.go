@@ -44,7 +44,7 @@ func addChangeableFlags(cmd *cobra.Command, spec *kv.KeyspaceSpec) {
 func keyspaceSetCommand() *cobra.Command {
 	var spec kv.KeyspaceSpec
 	var restored bool
-	cmd := &cobra.Command{Use: "set NAME", Short: "Change a keyspace's fan-out budget or history", Args: argCount(1, 1)}
+	cmd := &cobra.Command{Use: "set NAME", Short: "Change a keyspace's fan-out budget or history, or mark it as restored", Args: argCount(1, 1)}
 	addChangeableFlags(cmd, &spec)
 	cmd.Flags().BoolVar(&restored, "restored", false, "give up an unfinished restore, and keep what it has written")
 	return clientCommand(cmd, func(ctx context.Context, in *invocation, args []string) error {

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"context"
 	"errors"
 	"log/slog"
 	"net"
@@ -16,7 +17,10 @@ import (
 
 	"github.com/rogpeppe/go-internal/testscript"
 
+	"github.com/rangekv/rangekv/internal/admin"
 	"github.com/rangekv/rangekv/internal/devcluster"
+	"github.com/rangekv/rangekv/internal/session"
+	"github.com/rangekv/rangekv/kv"
 )
 
 // TestMain lets tests run their own binary as rangekv.
@@ -94,7 +98,7 @@ func runScripts(t *testing.T, dir string, setup func(*testscript.Env) error) {
 		Dir:   filepath.Join("testdata", dir),
 		Setup: setup,
 		Cmds: map[string]func(*testscript.TestScript, bool, []string){
-			"exits": exits, "keep": keep, "fill": fill, "await": await, "stranger": stranger,
+			"exits": exits, "keep": keep, "fill": fill, "await": await, "stranger": stranger, "unfinish": unfinish,
 		},
 	})
 }
@@ -129,6 +133,14 @@ func stranger(ts *testscript.TestScript, _ bool, args []string) {
 	ts.Check(ts.Exec("rangekv", "locate", args[1]))
 	_, replicas, _ := strings.Cut(ts.ReadFile("stdout"), "replicas")
 	ts.Setenv(args[0], strings.TrimLeft("12345", replicas)[:1])
+}
+
+// unfinish KEYSPACE leaves a keyspace as a restore does that has stopped part of the way.
+func unfinish(ts *testscript.TestScript, _ bool, args []string) {
+	s, err := session.New(splitAddrs(ts.Getenv("RANGEKV_ADDR")), session.Options{})
+	ts.Check(err)
+	defer s.Close()
+	ts.Check(admin.Admin{Session: s}.AlterKeyspace(context.Background(), kv.KeyspaceChange{Name: args[0], Restoring: new("stopped")}))
 }
 
 // keep NAME PATTERN sets a variable to what the pattern's group matches in standard output.

@@ -7,10 +7,10 @@ import (
 	"fmt"
 	"os"
 	"time"
-	"unicode/utf8"
 
 	"github.com/spf13/cobra"
 
+	"github.com/rangekv/rangekv/internal/admin"
 	"github.com/rangekv/rangekv/internal/auth"
 	"github.com/rangekv/rangekv/kv"
 )
@@ -101,16 +101,18 @@ type tokenView struct {
 	Name         string    `json:"name"`
 	Role         kv.Right  `json:"role"`
 	Keyspace     string    `json:"keyspace,omitempty"`
-	Prefix       string    `json:"prefix,omitempty"`
+	Prefix       *string   `json:"prefix,omitempty"`
 	PrefixBase64 []byte    `json:"prefix_base64,omitempty"`
 	Created      time.Time `json:"created,omitzero"`
 	Revoked      bool      `json:"revoked,omitempty"`
+
+	prefix string
 }
 
 func viewToken(token kv.Token) tokenView {
-	view := tokenView{Name: token.Name, Role: token.Right, Keyspace: token.Keyspace, Prefix: string(token.Prefix), Revoked: token.Revoked}
-	if !utf8.ValidString(view.Prefix) {
-		view.Prefix, view.PrefixBase64 = "", []byte(token.Prefix)
+	view := tokenView{Name: token.Name, Role: token.Right, Keyspace: token.Keyspace, Revoked: token.Revoked, prefix: string(token.Prefix)}
+	if view.prefix != "" {
+		view.Prefix, view.PrefixBase64 = admin.TextOrBytes(view.prefix)
 	}
 	if token.Created != 0 {
 		view.Created = time.Unix(0, int64(token.Created)).UTC().Truncate(time.Second)
@@ -134,7 +136,7 @@ func tokenListCommand() *cobra.Command {
 			if v.Revoked {
 				state = "revoked"
 			}
-			return fmt.Sprintf("%s\t%s\t%s\t%s\t%s", v.Name, v.Role, orDash(v.Keyspace), orDash(formatKey(v.Prefix+string(v.PrefixBase64))), state)
+			return fmt.Sprintf("%s\t%s\t%s\t%s\t%s", v.Name, v.Role, orDash(v.Keyspace), orDash(formatKey(v.prefix)), state)
 		})
 	})
 }

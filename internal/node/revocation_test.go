@@ -1,10 +1,14 @@
 package node_test
 
 import (
+	"context"
 	"errors"
 	"io"
 	"iter"
+	"net"
+	"slices"
 	"strings"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -15,6 +19,7 @@ import (
 	"github.com/rangekv/rangekv/client"
 	"github.com/rangekv/rangekv/internal/admin"
 	"github.com/rangekv/rangekv/internal/auth"
+	"github.com/rangekv/rangekv/internal/session"
 	"github.com/rangekv/rangekv/internal/txn"
 	"github.com/rangekv/rangekv/kv"
 	"github.com/rangekv/rangekv/rpc"
@@ -101,6 +106,53 @@ func TestANodeThatWasDownIsNamedAndNeverTakesTheRevokedToken(t *testing.T) {
 	s.configs[2].Join = nil
 	_, err = rpc.Ask(s.ctx, dial, start(t, s.configs[2]).Addr(), kv.Request{Op: kv.OpPing})
 	wantCode(t, "the first call after the restart", err, kv.Unauthenticated, "wrong, or has been revoked")
+}
+
+// cutConn fails the first read that ends once cut says so, and loses what that read had.
+type cutConn struct {
+	net.Conn
+	cut func() bool
+}
+
+func (c cutConn) Read(b []byte) (int, error) {
+	n, err := c.Conn.Read(b)
+	if c.cut() {
+		return 0, errors.Join(io.ErrUnexpectedEOF, c.Close())
+	}
+	return n, err
+}
+
+func TestRevokingOnesOwnTokenSucceedsThoughTheAnswerIsCutOff(t *testing.T) {
+	s := startSecured(t, 1)
+	secret := s.token("own", kv.Grant{Right: kv.Administer})
+	direct := rpc.Secure(rpc.DialTCP, s.clientTLS(), secret)
+	var wasCut atomic.Bool
+	// The answer is the first thing to be read once the token is gone.
+	cut := func() bool {
+		if wasCut.Load() {
+			return false
+		}
+		tokens, err := s.admin.Tokens(s.ctx)
+		if err != nil || slices.ContainsFunc(tokens, func(token kv.Token) bool { return token.Name == "own" }) {
+			return false
+		}
+		for kv.CodeOf(err) != kv.Unauthenticated && s.ctx.Err() == nil { // so that no retry gets an answer either
+			_, err = rpc.Ask(s.ctx, direct, s.addrs[0], kv.Request{Op: kv.OpPing})
+		}
+		wasCut.Store(true)
+		return true
+	}
+	own := s.sessionWith(session.Options{
+		Credentials: session.Credentials{TLS: s.clientTLS(), Token: secret},
+		Dial: func(ctx context.Context, addr string) (net.Conn, error) {
+			conn, err := rpc.DialTCP(ctx, addr)
+			return cutConn{conn, cut}, err
+		},
+	})
+	unaware, err := admin.Admin{Session: own}.RevokeToken(s.ctx, "own")
+	if err != nil || unaware != nil || !wasCut.Load() {
+		t.Errorf("got %v, with nodes %v unaware; the answer was cut off: %v", err, unaware, wasCut.Load())
+	}
 }
 
 func TestRevokingATokenEndsACallThatIsWaiting(t *testing.T) {
