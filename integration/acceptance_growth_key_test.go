@@ -7,9 +7,9 @@ import (
 	"context"
 	"fmt"
 	"testing"
-	"time"
 
 	"github.com/rangekv/rangekv/client"
+	"github.com/rangekv/rangekv/integration/cluster"
 	"github.com/rangekv/rangekv/internal/bench"
 )
 
@@ -33,6 +33,24 @@ func TestAcceptanceGrowthOneKeyTakesEveryWrite(t *testing.T) {
 	})
 }
 
+// awaitCheckpoint returns once every node has made a checkpoint that began after the call.
+func (f *fixture) awaitCheckpoint() {
+	f.t.Helper()
+	made := func(node *cluster.Node) float64 {
+		count, err := node.Metric(f.ctx, "rangekv_job_duration_seconds_count", `lane="checkpoint"`)
+		must(f.t, err)
+		return count
+	}
+	before := map[*cluster.Node]float64{}
+	for _, node := range f.Nodes {
+		before[node] = made(node)
+	}
+	for _, node := range f.Nodes {
+		// The first to end may have been under way.
+		f.await("a checkpoint", func() bool { return made(node) >= before[node]+2 })
+	}
+}
+
 func TestAcceptanceGrowthOneKeyIsReadUnderAMillionVersions(t *testing.T) {
 	const key = "key"
 	// No version is collected, and the key's gets go the same way throughout.
@@ -53,7 +71,7 @@ func TestAcceptanceGrowthOneKeyIsReadUnderAMillionVersions(t *testing.T) {
 	measure := func() []float64 {
 		f.put(key, string(newest))
 		// Both times the old version is to come from the engine, and not from the buffer.
-		f.await("a checkpoint to come due", elapsed(6*time.Second))
+		f.awaitCheckpoint()
 		return medians(gets(newest), gets(oldest, client.At(revision)))
 	}
 

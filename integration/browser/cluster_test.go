@@ -37,7 +37,7 @@ func TestTheConsoleThroughAClustersLife(t *testing.T) {
 	showsACopysProgress(b)
 	refusesMarkup(b)
 
-	third.kill()
+	third.Kill()
 	b.visit("#overview")
 	b.await("#health", "degraded")
 	b.await(".attention", third.addr+" does not answer", "short of replicas")
@@ -46,7 +46,7 @@ func TestTheConsoleThroughAClustersLife(t *testing.T) {
 	b.await(".replicas .absent")
 	b.screenshot("troubled")
 
-	second.kill()
+	second.Kill()
 	b.visit("#nodes")
 	b.await("#health", "unavailable")
 	b.await(".stale #banner", "lost its majority", "is stale")
@@ -55,7 +55,7 @@ func TestTheConsoleThroughAClustersLife(t *testing.T) {
 	b.screenshot("no-majority")
 	b.wantNoComplaints()
 
-	a.kill()
+	a.Kill()
 	b.await(".silent #banner", "This node gives no data", "is stale")
 }
 

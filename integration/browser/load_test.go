@@ -1,7 +1,6 @@
 package browser
 
 import (
-	"bufio"
 	"flag"
 	"regexp"
 	"strings"
@@ -15,12 +14,15 @@ import (
 var history = flag.Duration("history", 0, "let the load run this long before opening the console, for a fuller screenshot")
 
 func TestDevLoadShowsTheConsoleAlive(t *testing.T) {
-	url := ""
-	for welcome := bufio.NewScanner(startServer(t, "dev", "--load", "--port", "0").stdout); url == "" && welcome.Scan(); {
-		_, url, _ = strings.Cut(strings.Join(strings.Fields(welcome.Text()), " "), "console ")
-	}
+	dev, announced := startServer(t, "dev", "--load", "--port", "0"), regexp.MustCompile(`console +(http\S+)\n`)
+	var match []string
+	eventually(t, "the console's address", func() (bool, any) {
+		welcome, err := dev.Log()
+		match = announced.FindStringSubmatch(welcome)
+		return match != nil, []any{welcome, err}
+	})
 	time.Sleep(*history)
-	b := openTab(t, url)
+	b := openTab(t, match[1])
 	b.await(".heat .band", "dev-load")
 	b.await(".heat .split")
 	b.await(".heat .boundary")

@@ -2,8 +2,6 @@ package browser
 
 import (
 	"context"
-	"fmt"
-	"io"
 	"net"
 	"os"
 	"os/exec"
@@ -11,6 +9,8 @@ import (
 	"strings"
 	"testing"
 	"time"
+
+	"github.com/rangekv/rangekv/integration/cluster"
 )
 
 // patience bounds each wait for a condition.
@@ -24,37 +24,30 @@ func TestMain(m *testing.M) {
 		panic(err)
 	}
 	defer os.RemoveAll(dir)
-	binary = filepath.Join(dir, "rangekv")
-	if out, err := exec.Command("go", "build", "-C", "../..", "-o", binary, "./cmd/rangekv").CombinedOutput(); err != nil {
-		panic(fmt.Sprintf("%v: %s", err, out))
+	if binary, err = cluster.Build(context.Background(), dir, "-C", "../.."); err != nil {
+		panic(err)
 	}
 	m.Run()
 }
 
-// server is a process that runs until it is killed, or its test ends.
-type server struct {
-	stdout io.Reader
-	kill   func()
-}
-
-func startServer(t *testing.T, args ...string) server {
+// startServer starts a process that runs until it is killed, or its test ends.
+func startServer(t *testing.T, args ...string) *cluster.Process {
 	t.Helper()
-	ctx, cancel := context.WithCancel(t.Context())
-	cmd := exec.CommandContext(ctx, binary, append(args, "--dir", t.TempDir())...)
-	cmd.Stderr = t.Output()
-	stdout, err := cmd.StdoutPipe()
-	if err == nil {
-		err = cmd.Start()
-	}
+	server, err := cluster.StartProcess(filepath.Join(t.TempDir(), "log"), binary, append(args, "--dir", t.TempDir())...)
 	if err != nil {
 		t.Fatal(err)
 	}
-	t.Cleanup(func() { _ = cmd.Wait() }) // it was killed
-	return server{stdout: stdout, kill: cancel}
+	t.Cleanup(func() {
+		server.Kill()
+		if log, err := server.Log(); err == nil {
+			t.Log(log)
+		}
+	})
+	return server
 }
 
 type node struct {
-	server
+	*cluster.Process
 	addr, httpAddr string
 }
 
@@ -67,7 +60,7 @@ func startNode(t *testing.T, flag string, others ...node) node {
 		join = append(join, other.addr)
 	}
 	n := node{addr: addr, httpAddr: httpAddr}
-	n.server = startServer(t, "start", "--listen", addr, "--http", httpAddr, "--join", strings.Join(join, ","), flag)
+	n.Process = startServer(t, "start", "--listen", addr, "--http", httpAddr, "--join", strings.Join(join, ","), flag)
 	eventually(t, "the node to serve", func() (bool, any) {
 		conn, err := net.Dial("tcp", httpAddr)
 		return err == nil && conn.Close() == nil, err
@@ -77,12 +70,11 @@ func startNode(t *testing.T, flag string, others ...node) node {
 
 func freeAddr(t *testing.T) string {
 	t.Helper()
-	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	addr, err := cluster.FreeAddr()
 	if err != nil {
 		t.Fatal(err)
 	}
-	defer listener.Close()
-	return listener.Addr().String()
+	return addr
 }
 
 // run runs a command of the command line against the node.

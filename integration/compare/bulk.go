@@ -82,28 +82,18 @@ func (a attempt) timeRecords(ctx context.Context, move func(context.Context) err
 	return t, err
 }
 
-// rowCollector is a bench.Store that only notes what is put.
-type rowCollector struct {
-	scanless
-	mu   sync.Mutex
-	rows []kv.Row
-}
-
-func (*rowCollector) Get(context.Context, string) ([]byte, error) { return nil, errNoSuchKey }
-
-func (c *rowCollector) Put(_ context.Context, key string, value []byte) error {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	c.rows = append(c.rows, kv.Row{Key: key, Value: value})
-	return nil
-}
-
 // dataSetRows returns a data set in key order.
 func dataSetRows(ctx context.Context, config bench.Config) ([]kv.Row, error) {
-	var c rowCollector
-	err := bench.Load(ctx, &c, config, nil)
-	slices.SortFunc(c.rows, func(a, b kv.Row) int { return strings.Compare(a.Key, b.Key) })
-	return c.rows, err
+	var mu sync.Mutex
+	var rows []kv.Row
+	err := bench.Load(ctx, eachPut{do: func(_ context.Context, key string, value []byte) error {
+		mu.Lock()
+		defer mu.Unlock()
+		rows = append(rows, kv.Row{Key: key, Value: value})
+		return nil
+	}}, config, nil)
+	slices.SortFunc(rows, func(a, b kv.Row) int { return strings.Compare(a.Key, b.Key) })
+	return rows, err
 }
 
 // writeRecords makes the file that both systems import, unless it exists. It

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/rangekv/rangekv/internal/bench"
+	"github.com/rangekv/rangekv/internal/session"
 )
 
 const (
@@ -53,7 +54,7 @@ func (a attempt) killLeader(ctx context.Context, oracle bool) (time.Duration, er
 		}
 		writers.Go(func() { keepWriting(ctx, store, make([]byte, a.config.ValueBytes), timeout, meter) })
 	}
-	if err := sleep(ctx, failoverLeadIn); err != nil {
+	if err := session.Pause(ctx, failoverLeadIn); err != nil {
 		return 0, err
 	}
 	victim, err := a.system.victim(ctx, oracle) // leaders may have moved since
@@ -80,7 +81,7 @@ func keepWriting(ctx context.Context, store bench.Store, value []byte, timeout t
 		if err == nil {
 			meter.succeeded(began, time.Now())
 		} else {
-			_ = sleep(ctx, retryPause) // the loop sees the end of ctx
+			_ = session.Pause(ctx, retryPause) // the loop sees the end of ctx
 		}
 	}
 }

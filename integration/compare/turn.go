@@ -11,6 +11,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/rangekv/rangekv/internal/bench"
+	"github.com/rangekv/rangekv/internal/session"
 )
 
 const (
@@ -93,7 +94,7 @@ func (a attempt) observe(ctx context.Context, generate func(context.Context) (be
 		return err
 	})
 	group.Go(func() (err error) {
-		if err := sleep(ctx, a.config.Warmup); err != nil {
+		if err := session.Pause(ctx, a.config.Warmup); err != nil {
 			return err
 		}
 		if r, ok := a.system.(rangekvCluster); ok && a.bed.profileDir != "" {
@@ -141,14 +142,5 @@ func (t *testbed) settle(ctx context.Context, timeout time.Duration) error {
 			logf("warning: %s still uses %.0f%% of a core after %v without load", name, 100*share, timeout)
 			return nil
 		}
-	}
-}
-
-func sleep(ctx context.Context, d time.Duration) error {
-	select {
-	case <-time.After(d):
-		return nil
-	case <-ctx.Done():
-		return ctx.Err()
 	}
 }

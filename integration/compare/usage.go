@@ -8,6 +8,8 @@ import (
 	"time"
 
 	"github.com/prometheus/procfs"
+
+	"github.com/rangekv/rangekv/internal/session"
 )
 
 // usage is how the processors were spent: in seconds since some start, or, as
@@ -36,7 +38,7 @@ func (t *testbed) watchUsage(ctx context.Context, d time.Duration, workers ...in
 	if err != nil {
 		return usage{}, err
 	}
-	if err := sleep(ctx, d); err != nil {
+	if err := session.Pause(ctx, d); err != nil {
 		return usage{}, err
 	}
 	u, err := t.readUsage(workers)

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/rangekv/rangekv/internal/bench"
+	"github.com/rangekv/rangekv/internal/session"
 )
 
 const (
@@ -167,7 +168,7 @@ func (b *broadcast) catchUp(ctx context.Context) error {
 	for i := range b.audience {
 		events := &b.audience[i].events
 		for events.Load() < want && time.Now().Before(deadline) {
-			if sleep(ctx, catchUpPoll) != nil {
+			if session.Pause(ctx, catchUpPoll) != nil {
 				return context.Cause(ctx)
 			}
 		}

@@ -19,6 +19,7 @@ import (
 
 	"github.com/rangekv/rangekv/integration/compare/binding"
 	"github.com/rangekv/rangekv/internal/bench"
+	"github.com/rangekv/rangekv/internal/session"
 )
 
 type ycsbPhase string
@@ -117,7 +118,7 @@ func runYCSBFor(ctx context.Context, client *ycsbclient.Client, p *properties.Pr
 	defer cancel()
 	began, measured := time.Now(), make(chan time.Duration, 1)
 	go func() {
-		_ = sleep(ctx, d) // the caller sees the end of ctx
+		_ = session.Pause(ctx, d) // the caller sees the end of ctx
 		measurement.EnableWarmUp(true)
 		measured <- time.Since(began)
 		cancel()
