@@ -237,7 +237,7 @@ func FuzzSpan(f *testing.F) {
 func FuzzMessageBetweenNodes(f *testing.F) {
 	const peer, stranger kv.NodeID = 2, 3
 	h := &Host{env: &replica.Env{Support: liveness.NewTable(0, 1, 0)}}
-	h.env.Support.Add(peer)
+	h.env.Support.Add(h.env.Now, peer)
 	accepted := func(t testing.TB, from kv.NodeID, message []byte) bool {
 		act, err := whole(func(d *kv.Decoder) func() { return h.decode(from, byte(d.Uint()), d) })(message)
 		if err == nil && act == nil {

@@ -152,7 +152,7 @@ func (h *Host) use(catalog *kv.Catalog) {
 		case node.Standing == kv.Removed:
 			h.env.Support.Remove(node.ID)
 		default:
-			h.env.Support.Add(node.ID)
+			h.env.Support.Add(h.env.Now, node.ID)
 		}
 	}
 	for _, r := range h.replicas.list {

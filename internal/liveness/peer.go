@@ -31,7 +31,7 @@ type Peer struct {
 
 	incarnation          uint32
 	heardAt, dataHeardAt time.Duration
-	heard, dataHeard     bool
+	dataHeard            bool
 	// reported is what Changed last saw given and received.
 	reported [2]uint64
 }

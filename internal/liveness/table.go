@@ -34,7 +34,6 @@ type Table struct {
 	Stopping bool
 
 	incarnation uint32
-	startedAt   time.Duration
 	quietUntil  time.Duration
 	lastNumber  uint64
 	peers       []*Peer
@@ -43,7 +42,7 @@ type Table struct {
 // NewTable starts the table of a node whose earlier incarnations may have made
 // promises as long as owed.
 func NewTable(now time.Duration, incarnation uint32, owed time.Duration) *Table {
-	return &Table{incarnation: incarnation, startedAt: now, quietUntil: now + owed, lastNumber: uint64(incarnation) << 32}
+	return &Table{incarnation: incarnation, quietUntil: now + owed, lastNumber: uint64(incarnation) << 32}
 }
 
 // QuietUntil returns when the promises from before the restart have run out.
@@ -59,10 +58,10 @@ func (t *Table) Owed(now time.Duration) time.Duration {
 	return owed
 }
 
-// Add makes a node a peer, unless it is one.
-func (t *Table) Add(id kv.NodeID) {
+// Add makes a node a peer, unless it is one. Its silence counts from now.
+func (t *Table) Add(now time.Duration, id kv.NodeID) {
 	if i, found := t.search(id); !found {
-		t.peers = slices.Insert(t.peers, i, &Peer{ID: id})
+		t.peers = slices.Insert(t.peers, i, &Peer{ID: id, heardAt: now})
 	}
 }
 
@@ -108,7 +107,7 @@ func (t *Table) Answer(now time.Duration, p *Peer, h Heartbeat) (Answer, bool) {
 		// The process that held the promises is gone.
 		p.incarnation, p.given = h.Incarnation, support{}
 	}
-	p.heard, p.heardAt, p.Stopping = true, now, h.Stopping
+	p.heardAt, p.Stopping = now, h.Stopping
 	if h.Lease <= 0 || !t.fit(now, p) {
 		return Answer{}, false
 	}
@@ -165,7 +164,7 @@ func (t *Table) State(now time.Duration, id kv.NodeID, deadAfter time.Duration) 
 		return kv.Stopping
 	case p == nil, p.Up(now):
 		return kv.Live
-	case p.heard && now-p.heardAt < deadAfter, !p.heard && now-t.startedAt < deadAfter:
+	case now-p.heardAt < deadAfter:
 		return kv.Suspect
 	}
 	return kv.Dead

@@ -3,6 +3,8 @@ package liveness
 import (
 	"testing"
 	"time"
+
+	"github.com/rangekv/rangekv/kv"
 )
 
 const lease = 500 * time.Millisecond
@@ -16,7 +18,7 @@ type side struct {
 func newSide(incarnation uint32) side {
 	table := NewTable(0, incarnation, 0)
 	table.Lease = lease
-	table.Add(9)
+	table.Add(0, 9)
 	table.Peer(9).HeardData(0)
 	return side{table, table.Peer(9)}
 }
@@ -74,6 +76,17 @@ func TestSupportNeedsBothDisksAndDataBothWays(t *testing.T) {
 		harm(sick)
 		if beat(0, sick, newSide(1)) != 0 || beat(0, newSide(1), sick) != 0 {
 			t.Errorf("support went on despite %s", name)
+		}
+	}
+}
+
+func TestANodeThatHasJustJoinedIsNotDead(t *testing.T) {
+	const joined, deadAfter = time.Hour, time.Minute
+	table := NewTable(0, 1, 0)
+	table.Add(joined, 9)
+	for now, want := range map[time.Duration]kv.NodeState{joined: kv.Suspect, joined + deadAfter: kv.Dead} {
+		if got := table.State(now, 9, deadAfter); got != want {
+			t.Errorf("after %v of silence it is %v, want %v", now-joined, got, want)
 		}
 	}
 }
