@@ -17,5 +17,9 @@ func (o Operation) In(keyspace *Keyspace) (Step, error) {
 		return o.Step, o.Fault
 	}
 	region, err := o.Keys.Within(keyspace)
-	return o.Over(region), err
+	if err != nil {
+		o.Key = keyspace.Key(max(o.Keys.Start, o.Keys.Prefix))
+		return o.Step, err
+	}
+	return o.Over(region), nil
 }

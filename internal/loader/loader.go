@@ -39,8 +39,6 @@ type cluster interface {
 	Write(kv.Txn) (kv.Revision, error)
 }
 
-var errInterrupted = errors.New("interrupted")
-
 // Loader makes one load.
 type Loader struct {
 	// Rows and Bytes count what is written, and Expired the rows that were skipped
@@ -125,7 +123,7 @@ func (l *Loader) run(ctx context.Context, in *intake, cuts chan<- string) {
 		case o := <-l.outcomes:
 			l.settle(o)
 		case <-ctx.Done():
-			l.stop = &Stop{Line: l.sentThrough + 1, Err: errInterrupted}
+			l.stop = &Stop{Line: l.sentThrough + 1, Err: kv.ErrInterrupted}
 		}
 	}
 }
@@ -154,7 +152,7 @@ func (l *Loader) load(ctx context.Context, rows []entry, cuts chan<- string) {
 		offer(cuts, l.cutter.note(end, part, len(part) == len(c.entries)))
 	}
 	if err != nil && ctx.Err() != nil {
-		err = errInterrupted
+		err = kv.ErrInterrupted
 	}
 	if err != nil {
 		l.stop = earlier(l.stop, &Stop{Line: first, Err: err})

@@ -259,7 +259,7 @@ func TestAnInterruptFinishesTheWritesInFlight(t *testing.T) {
 		interrupt()
 		synctest.Wait()
 		close(answer)
-		if wantStop(t, <-result, Stop{Line: 4, Err: errInterrupted}); len(f.stored) != 3 {
+		if wantStop(t, <-result, Stop{Line: 4, Err: kv.ErrInterrupted}); len(f.stored) != 3 {
 			t.Errorf("wrote %d rows, want 3", len(f.stored))
 		}
 	})
