@@ -143,13 +143,3 @@ func TestConcurrentFillsNeverBringBackAReplacedValue(t *testing.T) {
 		runtime.Gosched()
 	}
 }
-
-// A node takes a job that shows none for a hung disk.
-func TestABatchShowsProgressLongBeforeItCommits(t *testing.T) {
-	batch := open(t, "/data", NewMemoryDisk()).NewBatch()
-	before := batch.Progress()
-	if batch.Get(stored("absent")); batch.Progress() == before {
-		t.Error("reading a key was no progress")
-	}
-	batch.Commit(false)
-}

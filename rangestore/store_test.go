@@ -97,3 +97,13 @@ func TestADirectoryInUseIsRefusedUntouched(t *testing.T) {
 	must(t, lock.Close())
 	open(t, dir, nil)
 }
+
+// A node takes a job that shows none for a hung disk.
+func TestABatchShowsProgressLongBeforeItCommits(t *testing.T) {
+	batch := open(t, "/data", NewMemoryDisk()).NewBatch()
+	before := batch.Progress()
+	if batch.Get(stored("absent")); batch.Progress() == before {
+		t.Error("reading a key was no progress")
+	}
+	batch.Commit(false)
+}

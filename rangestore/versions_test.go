@@ -65,6 +65,14 @@ func (m model) check(t *testing.T, view *View, at kv.Revision) {
 		if got := describe(key, view.Get(stored(key), at)); got != want {
 			t.Fatalf("%q at %d is %q, want %q", key, at, got, want)
 		}
+		for _, later := range m.versions[key] {
+			if later.Revision <= at {
+				continue
+			}
+			if got := describe(key, view.Before(stored(key), later, at)); got != want {
+				t.Fatalf("%q at %d, going back from %d, is %q, want %q", key, at, later.Revision, got, want)
+			}
+		}
 		rows += want
 	}
 	for _, reverse := range []bool{false, true} {

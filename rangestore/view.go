@@ -26,6 +26,9 @@ type View struct {
 	checkpoints     uint64
 	key, high, past []byte
 	pinned          bool
+	// state is that of the range stateOf, which every read of the past asks for.
+	state   []byte
+	stateOf kv.RangeID
 }
 
 // Checkpointed makes a checkpoint and pins it. That is too slow for users' reads.
@@ -151,6 +154,15 @@ func (v *View) Get(key string, at kv.Revision) Version {
 	return v.stored(key, at)
 }
 
+// Before is Get, given a version from after the revision, and from before the
+// view was made. That saves finding the key in the engine.
+func (v *View) Before(key string, later Version, at kv.Revision) Version {
+	if version, ok := v.buffered(key, at); ok {
+		later = version
+	}
+	return v.rewind(key, later, at)
+}
+
 func (v *View) stored(key string, at kv.Revision) Version {
 	v.key = rowKey(v.key[:0], key)
 	row := v.lookup(v.key)
@@ -215,6 +227,13 @@ func (v *View) Newest(region kv.Region) iter.Seq2[[]byte, Version] {
 
 // State returns a range's replicated state, or nil.
 func (v *View) State(id kv.RangeID) []byte {
+	if v.stateOf != id {
+		v.state, v.stateOf = bytes.Clone(v.findState(id)), id
+	}
+	return v.state
+}
+
+func (v *View) findState(id kv.RangeID) []byte {
 	v.key = rangeKey(v.key[:0], stateSpace, id)
 	if state := v.bufferedRecord(v.key); state != nil {
 		return state

@@ -28,9 +28,10 @@ type readScratch struct {
 	changes kv.Changes
 }
 
-// uncached is a read that needs a view. It may be a get that has missed the row cache.
+// uncached is a read that needs a view. If it is a get, it has either found the key's newest version in memory, or missed.
 type uncached struct {
 	replica.Read
+	newest rangestore.Version
 	missed bool
 	miss   rangestore.Miss
 }
@@ -137,7 +138,7 @@ func (h *Host) serveCached(reads []replica.Read, slow []uncached) (_ []uncached,
 		pending := uncached{Read: read}
 		if request := &read.Call.Request; request.Op == kv.OpGet {
 			version, miss, ok := h.Store.Cached(request.Key)
-			if pending.miss, pending.missed = miss, !ok; ok && len(version.Value) <= maxPromptBytes && read.Ticket.Settles(request, version) {
+			if pending.newest, pending.miss, pending.missed = version, miss, !ok; ok && len(version.Value) <= maxPromptBytes && read.Ticket.Settles(request, version) {
 				if !h.answerRead(read, func() kv.Reply { return read.Ticket.Got(request, version) }) {
 					voided = append(voided, read)
 				}
@@ -158,9 +159,12 @@ func (h *Host) serveStored(reads []uncached) (voided []replica.Read) {
 	for _, read := range reads {
 		if request := &read.Call.Request; !h.answerRead(read.Read, func() kv.Reply {
 			if read.missed {
-				if version := view.Fill(request.Key, read.miss); read.Ticket.Settles(request, version) {
-					return read.Ticket.Got(request, version)
+				if read.newest = view.Fill(request.Key, read.miss); read.Ticket.Settles(request, read.newest) {
+					return read.Ticket.Got(request, read.newest)
 				}
+			}
+			if request.Revision != 0 && read.newest.Revision > request.Revision {
+				return read.Ticket.Rewind(view, request, read.newest)
 			}
 			return scratch.Read(view, read.Ticket.Scope, request)
 		}) {

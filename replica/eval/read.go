@@ -54,12 +54,8 @@ type Reader struct {
 // a transaction must first be settled.
 func (r *Reader) Read(view *rangestore.View, scope Scope, request *kv.Request) kv.Reply {
 	var state State
-	if oldest := request.OldestRead(); oldest != 0 {
-		// The horizon comes from the view itself, so no collection can slip in
-		// between the check and the read.
-		if state, _ = LoadState(view, request.Range); oldest < state.History.Horizon {
-			return Gone(oldest, &state)
-		}
+	if collected(view, request, &state) {
+		return Gone(request.OldestRead(), &state)
 	}
 	if cap(r.page) > 4*PageBytes {
 		r.page = nil
@@ -81,6 +77,25 @@ func (r *Reader) Read(view *rangestore.View, scope Scope, request *kv.Request) k
 		return r.query(view, scope, &state, request)
 	}
 	return r.merged(view, scope, request)
+}
+
+// collected reports whether a read is of history that has gone, and for any read of the past loads the range's
+// state. That comes from the view itself, so no collection can slip in between the check and the read.
+func collected(view *rangestore.View, request *kv.Request, state *State) bool {
+	oldest := request.OldestRead()
+	if oldest != 0 {
+		*state, _ = LoadState(view, request.Range)
+	}
+	return oldest < state.History.Horizon
+}
+
+// Rewind serves a get of the past, given a later version of its key from before the view was made.
+func (s *Scope) Rewind(view *rangestore.View, request *kv.Request, later rangestore.Version) kv.Reply {
+	var state State
+	if collected(view, request, &state) {
+		return Gone(request.Revision, &state)
+	}
+	return s.Got(request, view.Before(request.Key, later, request.Revision))
 }
 
 // Gone returns the reply to a read from below a range's horizon.
