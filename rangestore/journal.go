@@ -76,6 +76,12 @@ func (j *journal) write(body []byte, growth int) error {
 		part := j.pages[:min(length, len(j.pages))]
 		copied := copy(part[start:], body)
 		clear(part[start+copied:])
+		// That sync covers only its own write, so the part must be the whole record.
+		if start > 0 && len(part) == length {
+			if done, err := writeAndSync(j.files[turn], part, at); done || err != nil {
+				return err
+			}
+		}
 		if _, err := j.files[turn].WriteAt(part, at); err != nil {
 			return err
 		}
