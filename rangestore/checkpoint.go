@@ -130,11 +130,10 @@ func put(out sink, key, value []byte, deleted bool) error {
 	return out.set(key, value)
 }
 
-// replacement is a version that became history, and the revision at which it did.
+// replacement is a row's write that made the version before it history.
 type replacement struct {
-	key string
-	old Version
-	at  kv.Revision
+	*row
+	write int
 }
 
 // writeRows returns what the rows replaced, in their order, by bucket.
@@ -147,8 +146,8 @@ func writeRows(out sink, rows []*row) (map[Bucket][]replacement, error) {
 			return nil, err
 		}
 		for i := range r.writes {
-			if w, old := &r.writes[i], r.replaced(i); w.historic && old.Revision != 0 {
-				history[BucketOf(w.Revision)] = append(history[BucketOf(w.Revision)], replacement{r.key, old, w.Revision})
+			if w := &r.writes[i]; w.historic && r.replaced(i).Revision != 0 {
+				history[BucketOf(w.Revision)] = append(history[BucketOf(w.Revision)], replacement{r, i})
 			}
 		}
 	}
@@ -168,8 +167,8 @@ func writeHistory(out sink, history map[Bucket][]replacement, number uint32, col
 		clearBelow(string(shelf))
 		err = cmp.Or(err, out.endHistoryTable())
 		clearBelow(kv.PrefixEnd(string(shelf)))
-		for h := range prefetched(history[bucket], touchReplaced) {
-			key, value = historyKey(key[:0], shelf, h.key, h.at), h.old.Append(value[:0])
+		for h := range prefetched(history[bucket], touchReplacing, touchReplaced) {
+			key, value = historyKey(key[:0], shelf, h.key, h.writes[h.write].Revision), h.replaced(h.write).Append(value[:0])
 			err = cmp.Or(err, out.set(key, value))
 		}
 		err = cmp.Or(err, out.endHistoryTable())

@@ -51,7 +51,9 @@ func touchKey(r *row) byte { return touch(r.key) }
 
 func touchNewest(r *row) byte { return touch(r.key) + touch(r.newest().Value) }
 
-func touchReplaced(h replacement) byte { return touch(h.key) + touch(h.old.Value) }
+func touchReplacing(h replacement) byte { return touchRow(h.row) }
+
+func touchReplaced(h replacement) byte { return touch(h.key) + touch(h.replaced(h.write).Value) }
 
 func (c *rowCache) touchSet(hash uint64) byte {
 	set := c.shard(hash).set(hash)

@@ -2,6 +2,7 @@ package eval
 
 import (
 	"bytes"
+	"encoding/binary"
 	"fmt"
 	"iter"
 	"maps"
@@ -49,8 +50,14 @@ func pendingName(id kv.TxnID, decision bool) string {
 
 func (p *Pending) name() string { return pendingName(p.ID, p.Phase != Prepared) }
 
+// encode leaves room for the header, which ends with the transaction's length, so that the values are copied once.
 func (p *Pending) encode() []byte {
-	return kv.AppendBytes(kv.AppendUint(kv.AppendUint(kv.AppendUint(nil, p.Phase), p.Revision), p.Arrived), p.Append(nil))
+	const room = 4 * binary.MaxVarintLen64
+	b := p.Append(make([]byte, room))
+	header := kv.AppendCount(kv.AppendUint(kv.AppendUint(kv.AppendUint(make([]byte, 0, room), p.Phase), p.Revision), p.Arrived), len(b)-room)
+	b = b[room-len(header):]
+	copy(b, header)
+	return b
 }
 
 func decodePending(stored []byte) (*Pending, error) {
