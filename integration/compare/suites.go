@@ -26,14 +26,13 @@ const (
 type suite struct {
 	name     string
 	duration time.Duration
-	rounds   int
 	cells    func(base cell) []cell
 }
 
 var suites = []suite{
-	{"targets", 3 * time.Second, 3, targetCells},
-	{"wide", 1500 * time.Millisecond, 1, wideCells},
-	{"transactions", 3 * time.Second, 3, transactionCells},
+	{"targets", 3 * time.Second, targetCells},
+	{"wide", 1500 * time.Millisecond, wideCells},
+	{"transactions", 3 * time.Second, transactionCells},
 }
 
 // targetCells has reads before writes, and inserts last, since the cells share clusters.
@@ -176,9 +175,6 @@ func (o options) suiteCells(base cell) (cells []cell, err error) {
 		}
 		if !o.given("warmup") {
 			base.config.Warmup = min(o.load.Warmup, base.config.Duration/3)
-		}
-		if !o.given("rounds") {
-			base.rounds = s.rounds
 		}
 		cells = append(cells, s.cells(base)...)
 	}
