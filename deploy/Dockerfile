@@ -1,7 +1,7 @@
 # From the root of a clone: docker build -f deploy/Dockerfile -t rangekv .
 # UNTESTED: Docker has not built or run this.
 
-FROM golang:1.26 AS build
+FROM golang:1.27 AS build
 WORKDIR /source
 COPY go.mod go.sum ./
 RUN go mod download

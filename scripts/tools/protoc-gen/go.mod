@@ -1,6 +1,6 @@
 module github.com/rangekv/rangekv/scripts/tools/protoc-gen
 
-go 1.26.8
+go 1.27.0
 
 tool (
 	google.golang.org/grpc/cmd/protoc-gen-go-grpc
