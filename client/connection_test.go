@@ -42,9 +42,9 @@ func fakeNode(t *testing.T, serve func(*kv.Call)) []string {
 	catalog := kv.Catalog{Cluster: "fake", Version: 1, Nodes: []kv.Node{{ID: 1, Addr: listener.Addr().String()}}, Keyspaces: []kv.Keyspace{*kv.Default}}
 	var routes []kv.Route
 	for i, keyspace := range []kv.KeyspaceID{kv.SystemKeyspace, kv.DefaultKeyspace} {
-		routes = append(routes, kv.Route{Leader: 1, Term: 1, Descriptor: kv.Descriptor{
-			ID: kv.RangeID(i + 1), Span: keyspace.Span("", ""), Epoch: 1, Replicas: []kv.Replica{{ID: 1, Node: 1}},
-		}})
+		routes = append(routes, kv.Route{
+			Leader: 1, Term: 1, ID: kv.RangeID(i + 1), Span: keyspace.Span("", ""), Epoch: 1, Replicas: []kv.Replica{{ID: 1, Node: 1}},
+		})
 	}
 	port := rpc.Share(listener, func(raw net.Conn) {
 		conn, _, err := rpc.Greet(raw, func(rpc.Hello) error { return nil })

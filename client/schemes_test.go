@@ -43,7 +43,7 @@ func TestPagesAreTheSameOnEveryScheme(t *testing.T) {
 	} {
 		t.Run(spec.Scheme, func(t *testing.T) {
 			c := newLayout(t, spec).Client
-			for _, key := range strings.Fields("d/1 b/2 a c b/1 b/3/x") {
+			for key := range strings.FieldsSeq("d/1 b/2 a c b/1 b/3/x") {
 				put(t, c, key, "")
 			}
 			wantPages := func(want string, span client.Span, options ...client.ReadOption) {
@@ -76,7 +76,7 @@ func TestPagesAreTheSameOnEveryScheme(t *testing.T) {
 func TestTheBudgetCountsPartitionsAndNotRanges(t *testing.T) {
 	t.Parallel()
 	l := newLayout(t, kv.KeyspaceSpec{Scheme: kv.HashScheme, Buckets: 3, Separator: "/", MaxFanout: 3})
-	for _, key := range strings.Fields("a/1 a/2 a/3 b/1 b/2") {
+	for key := range strings.FieldsSeq("a/1 a/2 a/3 b/1 b/2") {
 		put(t, l.Client, key, "")
 	}
 	l.split(t, "a/2", "a/3", "b/2")

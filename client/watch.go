@@ -58,7 +58,7 @@ func (c *Client) Watch(ctx context.Context, span Span, options ...WatchOption) i
 					return
 				}
 			}
-			if w.progress && len(batch.Changes) == 0 && !yield(Event{Item: Item{Revision: batch.Through}, Progress: true}, nil) {
+			if w.progress && len(batch.Changes) == 0 && !yield(Event{Revision: batch.Through, Progress: true}, nil) {
 				return
 			}
 		}

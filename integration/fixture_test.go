@@ -83,7 +83,7 @@ func (f *fixture) found(initFlags ...string) {
 	f.t.Helper()
 	must(f.t, f.Init(f.ctx, initFlags...))
 	f.client = f.dial(f.Addrs())
-	s, err := session.New(f.Addrs(), session.Options{Credentials: session.Credentials{CAFile: f.Credentials.CAFile, TokenFile: f.Credentials.TokenFile}})
+	s, err := session.New(f.Addrs(), session.Options{CAFile: f.Credentials.CAFile, TokenFile: f.Credentials.TokenFile})
 	must(f.t, err)
 	f.t.Cleanup(s.Close)
 	_, err = s.Connect(f.ctx)

@@ -37,7 +37,7 @@ type put struct{ began, ended uint64 }
 // fill writes a data set of Zipfian popularity.
 func (f *fixture) fill(keys int, valueBytes bench.Bytes) *ledger {
 	f.t.Helper()
-	l := &ledger{Rangekv: bench.Rangekv{Client: f.client}, f: f, config: bench.DefaultConfig()}
+	l := &ledger{Client: f.client, f: f, config: bench.DefaultConfig()}
 	l.config.Keys, l.config.ValueBytes = keys, valueBytes
 	must(f.t, bench.Load(f.ctx, l, l.config, nil))
 	for key := range l.accounts.Range {

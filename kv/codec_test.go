@@ -31,9 +31,9 @@ func TestMessagesSurviveTheirEncoding(t *testing.T) {
 	} {
 		roundTrip(t, request, (*Request).Append, (*Decoder).Request)
 	}
-	route := Route{Leader: 3, Term: 9, Descriptor: Descriptor{
-		ID: 2, Span: DefaultKeyspace.Span("\xff", ""), Epoch: 7, Manual: true, Replicas: []Replica{{ID: 1, Node: 3}, {ID: 4, Node: 2}},
-	}}
+	route := Route{
+		Leader: 3, Term: 9, ID: 2, Span: DefaultKeyspace.Span("\xff", ""), Epoch: 7, Manual: true, Replicas: []Replica{{ID: 1, Node: 3}, {ID: 4, Node: 2}},
+	}
 	reply := Reply{ID: 1, Attempt: 2, Code: Redirect, Revision: 3, Number: -4, Value: value, Resume: key, Routes: []Route{route, route}}
 	roundTrip(t, reply, (*Reply).Append, (*Decoder).Reply)
 

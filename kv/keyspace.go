@@ -31,7 +31,7 @@ type Keyspace struct {
 }
 
 // Default is the default keyspace as it is before any change, which is all that it takes to store its keys.
-var Default = &Keyspace{ID: DefaultKeyspace, KeyspaceSpec: KeyspaceSpec{Name: DefaultKeyspaceName, Scheme: RangeScheme}}
+var Default = &Keyspace{ID: DefaultKeyspace, Name: DefaultKeyspaceName, Scheme: RangeScheme}
 
 // KeyspaceSpec is what a user chooses about a keyspace.
 type KeyspaceSpec struct {

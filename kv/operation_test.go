@@ -6,7 +6,7 @@ import (
 )
 
 func TestARefusedDeletionOfASpanIsNamedByItsStart(t *testing.T) {
-	step, err := Operation{Step: Step{Op: OpErase}, Keys: Selection{Start: "z", End: "a"}}.In(Default)
+	step, err := Operation{Op: OpErase, Keys: Selection{Start: "z", End: "a"}}.In(Default)
 	if CodeOf(err) != Invalid {
 		t.Fatalf("a span that ends before it starts gave %v", err)
 	}

@@ -57,7 +57,7 @@ func (s *KeyspaceSpec) inOnePartition(start, end string) bool {
 
 // Across returns the region of a user's span in each of the first partitions.
 func (id KeyspaceID) Across(partitions int, start, end string) Region {
-	return Region{Span: Span{Start: id.PartitionKey(0, ""), End: id.PartitionKey(partitions, "")}, Sieve: &Sieve{Low: start, High: end}}
+	return Region{Start: id.PartitionKey(0, ""), End: id.PartitionKey(partitions, ""), Sieve: &Sieve{Low: start, High: end}}
 }
 
 // VirtualNodes is how many a node of the unit weight has on a ring.

@@ -21,7 +21,7 @@ type cluster struct {
 
 // newCluster deals nodes out to racks or, with none, makes each a domain of its own.
 func newCluster(seed uint64, nodes, racks int) *cluster {
-	c := &cluster{View: View{Settings: kv.DefaultSettings(), Steady: true, Copies: 3}, racks: racks, rand: rand.New(rand.NewPCG(seed, 0))}
+	c := &cluster{Settings: kv.DefaultSettings(), Steady: true, Copies: 3, racks: racks, rand: rand.New(rand.NewPCG(seed, 0))}
 	if racks > 0 {
 		c.Settings.Survive = kv.RackLevel
 	}

@@ -177,7 +177,7 @@ func (p *planner) gather(why string) {
 func (p *planner) moveLeader(i int, to *node, reason string, args ...any) {
 	r := &p.Ranges[i]
 	p.shift(r.Load, p.byID[r.Leader], to)
-	p.step(i, Step{Kind: MoveLeader, Order: kv.Order{Move: kv.Move{From: r.Leader, To: to.ID}}}, reason, args...)
+	p.step(i, Step{Kind: MoveLeader, From: r.Leader, To: to.ID}, reason, args...)
 }
 
 func (p *planner) shift(load kv.Load, from, to *node) {
@@ -292,7 +292,7 @@ func (p *planner) coolest(r *Range, leader *node) *node {
 func (p *planner) splitLoad(i int, n, newcomer *node, fair float64) {
 	r := &p.Ranges[i]
 	parts := max(math.Round(r.Load.Work/fair), 2)
-	step := Step{Kind: Split, Order: kv.Order{Share: math.Floor(parts/2) / parts}}
+	step := Step{Kind: Split, Share: math.Floor(parts/2) / parts}
 	if r.Load.Work < 1.5*fair {
 		// Half of such a range would only overload the node that took it.
 		step.Share = min(step.Share, (n.load.Work-fair)/r.Load.Work)

@@ -24,7 +24,7 @@ func (c *cluster) catalog() *kv.Catalog {
 // create adds a keyspace whose buckets or tokens hold partitionBytes each. IDs must rise from call to call.
 func (c *cluster) create(t testing.TB, id kv.KeyspaceID, scheme string, buckets int) {
 	t.Helper()
-	k := kv.Keyspace{KeyspaceSpec: kv.KeyspaceSpec{Scheme: scheme, Buckets: buckets}, ID: id, UnitWeight: 1}
+	k := kv.Keyspace{Scheme: scheme, Buckets: buckets, ID: id, UnitWeight: 1}
 	catalog := c.catalog()
 	seeds, err := Seeds(catalog, &k, catalog.Nodes)
 	if err != nil {
@@ -81,7 +81,7 @@ func TestPreferencesNeverChange(t *testing.T) {
 	c := newCluster(0, 5, 0)
 	var got []string
 	for _, scheme := range []string{kv.HashScheme, kv.RingScheme} {
-		k := kv.Keyspace{KeyspaceSpec: kv.KeyspaceSpec{Scheme: scheme}, ID: kv.Hashed.ID(2), UnitWeight: 1}
+		k := kv.Keyspace{Scheme: scheme, ID: kv.Hashed.ID(2), UnitWeight: 1}
 		for _, part := range Partitions(c.Settings, &k, c.catalog().Nodes, nil)[:3] {
 			got = append(got, fmt.Sprint(part.First, part.End, slices.Sorted(slices.Values(part.Nodes))))
 		}

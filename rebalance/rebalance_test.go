@@ -15,7 +15,7 @@ func viewOf(loads ...float64) View {
 	view := View{Settings: kv.DefaultSettings(), Oracle: 3, Steady: true, Copies: 3}
 	view.Settings.RangeBusyRate = 100
 	for id := range kv.NodeID(3) {
-		view.Nodes = append(view.Nodes, Node{Node: kv.Node{ID: id + 1, Weight: 1}, State: kv.Live})
+		view.Nodes = append(view.Nodes, Node{ID: id + 1, Weight: 1, State: kv.Live})
 	}
 	for i, load := range loads {
 		desc := &kv.Descriptor{ID: kv.RangeID(i), Span: kv.DefaultKeyspace.Span("", ""), Replicas: []kv.Replica{{Node: 1}, {Node: 2}, {Node: 3}}}

@@ -23,7 +23,7 @@ func (v *View) Suppose(add []kv.Locality, lose []string) error {
 		}
 		last := v.Nodes[len(v.Nodes)-1]
 		v.LastNode = max(v.LastNode, last.ID) + 1
-		v.Nodes = append(v.Nodes, Node{Node: kv.Node{ID: v.LastNode, Locality: locality, Weight: 1}, State: kv.Live, CopyRate: last.CopyRate})
+		v.Nodes = append(v.Nodes, Node{ID: v.LastNode, Locality: locality, Weight: 1, State: kv.Live, CopyRate: last.CopyRate})
 	}
 	for _, node := range v.Nodes {
 		catalog.Nodes = append(catalog.Nodes, node.Node)

@@ -59,8 +59,8 @@ func startNode(t *testing.T, flag string, others ...node) node {
 	for _, other := range others {
 		join = append(join, other.addr)
 	}
-	n := node{addr: addr, httpAddr: httpAddr}
-	n.Process = startServer(t, "start", "--listen", addr, "--http", httpAddr, "--join", strings.Join(join, ","), flag)
+	n := node{addr: addr, httpAddr: httpAddr,
+		Process: startServer(t, "start", "--listen", addr, "--http", httpAddr, "--join", strings.Join(join, ","), flag)}
 	eventually(t, "the node to serve", func() (bool, any) {
 		conn, err := net.Dial("tcp", httpAddr)
 		return err == nil && conn.Close() == nil, err

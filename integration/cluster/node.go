@@ -105,7 +105,8 @@ func sumMetric(page, name string, labels []string) (sum float64, err error) {
 		if !strings.HasPrefix(line, name+" ") && !strings.HasPrefix(line, name+"{") || slices.ContainsFunc(labels, lacks) {
 			continue
 		}
-		value, err := strconv.ParseFloat(strings.TrimSpace(line[strings.LastIndexByte(line, ' '):]), 64)
+		_, number, _ := strings.CutLast(strings.TrimSpace(line), " ")
+		value, err := strconv.ParseFloat(number, 64)
 		if err != nil {
 			return 0, fmt.Errorf("reading the metric %q: %w", line, err)
 		}

@@ -12,7 +12,7 @@ func turnsOf(latency time.Duration, rates ...float64) []turn {
 	var turns []turn
 	for _, rate := range rates {
 		stats := bench.Stats{PerSecond: rate, P50: latency, P99: 2 * latency, P999: 3 * latency}
-		turns = append(turns, turn{Result: bench.Result{Stats: stats}, serverCPU: latency / 100, clientCPU: latency / 1000})
+		turns = append(turns, turn{Stats: stats, serverCPU: latency / 100, clientCPU: latency / 1000})
 	}
 	return turns
 }

@@ -49,7 +49,7 @@ func TestAWatchIsToldInPartsThatEndWithARevision(t *testing.T) {
 	half := []byte(strings.Repeat("v", partBytes/2))
 	var changes []kv.Change
 	for i, revision := range []kv.Revision{10, 20, 20, 20, 30} {
-		changes = append(changes, kv.Change{Row: kv.Row{Key: "k", Value: half, Revision: revision}, More: i == 1 || i == 2})
+		changes = append(changes, kv.Change{Key: "k", Value: half, Revision: revision, More: i == 1 || i == 2})
 	}
 	reply, rest := nextChanges(changes, 40)
 	if more, _ := openPart(&reply); more != 0 || reply.Revision != 29 || len(rest) != 1 {

@@ -162,7 +162,7 @@ func (c Caller) findLocal(keyspace *kv.Keyspace, x *kv.Index, scan route.Scan, y
 // findGlobal reads entries, and then their rows. It passes over an entry that has outlived its row.
 func (c Caller) findGlobal(keyspace *kv.Keyspace, x *kv.Index, scan route.Scan, yield func(Page, int64) bool) (err error) {
 	seal := c.Begin(kv.Request{Op: kv.OpGet, Key: x.Seal(), Revision: scan.At})
-	entries := route.Scan{Region: kv.Region{Span: x.Entries(*scan.Sieve)}, At: scan.At, Reverse: scan.Reverse}
+	entries := route.Scan{Span: x.Entries(*scan.Sieve), At: scan.At, Reverse: scan.Reverse}
 	// Each entry that is passed over makes the next page longer by one.
 	for left, stale, more := scan.Limit, int64(0), true; more; {
 		var page kv.Rows

@@ -186,7 +186,7 @@ func (c Caller) Walk(keyspace *kv.Keyspace, visit func(kv.Rows) error) error {
 }
 
 func (c Caller) eachPage(span kv.Span, at kv.Revision, visit func(kv.Rows) error) (err error) {
-	for scan := (route.Scan{Region: kv.Region{Span: span}, At: at}); err == nil && !scan.Empty(); {
+	for scan := (route.Scan{Span: span, At: at}); err == nil && !scan.Empty(); {
 		var page kv.Rows
 		if page, scan.Span, err = c.nextPage(scan); err == nil {
 			err = visit(page)

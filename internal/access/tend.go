@@ -141,7 +141,7 @@ func (c Caller) reviseSome(span kv.Span, revise func(plan *covering, page kv.Row
 		if err != nil {
 			return nil, err
 		}
-		page, rest, err := c.nextPage(route.Scan{Region: kv.Region{Span: span}, At: at, Limit: pageRows})
+		page, rest, err := c.nextPage(route.Scan{Span: span, At: at, Limit: pageRows})
 		if err != nil {
 			return nil, err
 		}

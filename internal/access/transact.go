@@ -59,7 +59,7 @@ func (tx *Tx) snapshot() (err error) {
 // dependOn notes that the transaction has read a key and any stripes of it.
 func (tx *Tx) dependOn(keys ...string) {
 	for _, key := range keys {
-		tx.buffer.Read(kv.Region{Span: kv.Span{Start: key}})
+		tx.buffer.Read(kv.Region{Start: key})
 	}
 }
 

@@ -116,7 +116,7 @@ type writer struct {
 	wary bool
 }
 
-func (c Caller) newWriter() writer { return writer{delegate: delegate{Caller: c}} }
+func (c Caller) newWriter() writer { return writer{Caller: c} }
 
 // attempt returns, besides the outcome, the steps to guard if there is to be another.
 func (w *writer) attempt(t kv.Txn) (kv.Revision, []kv.Step, error) {

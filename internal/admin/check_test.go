@@ -16,7 +16,7 @@ func descriptor(id kv.RangeID, epoch kv.Epoch, start, end string) kv.Descriptor 
 }
 
 func status(desc kv.Descriptor) kv.ReplicaStatus {
-	return kv.ReplicaStatus{Route: kv.Route{Descriptor: desc}}
+	return kv.ReplicaStatus{Descriptor: desc}
 }
 
 // soundSurvey has three nodes in three zones, and three ranges.
@@ -24,7 +24,7 @@ func soundSurvey() Survey {
 	var s Survey
 	s.Catalog.Settings = kv.DefaultSettings()
 	s.Catalog.Settings.Survive = "zone"
-	s.Catalog.Keyspaces = []kv.Keyspace{{ID: kv.DefaultKeyspace, KeyspaceSpec: kv.KeyspaceSpec{Name: "default"}}}
+	s.Catalog.Keyspaces = []kv.Keyspace{{ID: kv.DefaultKeyspace, Name: "default"}}
 	for i, locality := range []kv.Locality{"zone=a", "zone=b", "zone=c"} {
 		node := kv.Node{ID: kv.NodeID(i + 1), Locality: locality}
 		s.Catalog.Nodes, s.Nodes = append(s.Catalog.Nodes, node), append(s.Nodes, Node{Node: node, State: kv.Live})
@@ -50,7 +50,7 @@ func TestChecksOfASurvey(t *testing.T) {
 		{"a gap at the end", tiling, func(s *Survey) { s.Ranges = s.Ranges[:2] }, `no range from "n" on`},
 		{"an overlap", tiling, func(s *Survey) { s.Ranges[0].Descriptor = descriptor(2, 2, "", "h") }, `should start at "h"`},
 		{"a keyspace with no range", tiling, func(s *Survey) {
-			s.Catalog.Keyspaces = append(s.Catalog.Keyspaces, kv.Keyspace{ID: 2, KeyspaceSpec: kv.KeyspaceSpec{Name: "orders"}})
+			s.Catalog.Keyspaces = append(s.Catalog.Keyspaces, kv.Keyspace{ID: 2, Name: "orders"})
 		}, "keyspace orders has no range"},
 
 		{"a replica that claims a neighbour's keys", claims,

@@ -108,7 +108,7 @@ func TestNoTokenCanNameAnothersWriteOrPin(t *testing.T) {
 	catalog := &kv.Catalog{Keyspaces: []kv.Keyspace{*kv.Default}}
 	named := map[uint64]bool{7: true}
 	for _, hash := range []string{Hash("a"), Hash("b")} {
-		pass := &Pass{Token: kv.Token{Hash: hash, Grant: kv.Grant{Right: kv.Write}}}
+		pass := &Pass{Hash: hash, Right: kv.Write}
 		put := kv.Request{Op: kv.OpPut, Key: kv.Default.Key("k"), Origin: kv.Origin{Client: 7}}
 		retry, pin := put, kv.Request{Op: kv.OpPin, Value: kv.JSON(kv.Pin{ID: 7})}
 		for _, request := range []*kv.Request{&put, &retry, &pin} {
@@ -130,13 +130,13 @@ func TestNarrowedRoutesHideOtherKeysAndStillRouteTheGrant(t *testing.T) {
 		}
 		return text
 	}
-	hashed := kv.Keyspace{ID: kv.Hashed.ID(2), KeyspaceSpec: kv.KeyspaceSpec{Name: "default", Scheme: kv.HashScheme, Buckets: 2}}
+	hashed := kv.Keyspace{ID: kv.Hashed.ID(2), Name: "default", Scheme: kv.HashScheme, Buckets: 2}
 	for _, keyspace := range []kv.Keyspace{*kv.Default, hashed} {
 		for range 2000 {
 			grant := &kv.Grant{Right: kv.Read, Keyspace: "default", Prefix: kv.Key(word())}
 			a, b, key := keyspace.Key(word()), keyspace.Key(word()), keyspace.Key(string(grant.Prefix)+word())
 			span, routed := kv.Span{Start: min(a, b), End: max(a, b)}, false
-			reply := kv.Reply{Routes: []kv.Route{{Descriptor: kv.Descriptor{Span: span}}}}
+			reply := kv.Reply{Routes: []kv.Route{{Span: span}}}
 			for _, route := range Narrow(reply, grant, &kv.Catalog{Keyspaces: []kv.Keyspace{keyspace}}).Routes {
 				routed = route.Span.Contains(key)
 				for _, bound := range []string{kv.UserKey(route.Span.Start), kv.UserKey(route.Span.End)} {

@@ -86,7 +86,7 @@ func (g *Gate) Admit(secret string) (*Pass, error) {
 func (g *Gate) admitSigned(hash string, signer *x509.Certificate, name string) *Pass {
 	g.mu.Lock()
 	defer g.mu.Unlock()
-	if pass := newPass(kv.Token{Name: name, Grant: kv.Grant{Right: kv.Administer}, Hash: hash}, signer); g.passes[hash] == nil && g.honours(pass) {
+	if pass := newPass(kv.Token{Name: name, Right: kv.Administer, Hash: hash}, signer); g.passes[hash] == nil && g.honours(pass) {
 		g.passes[hash] = pass
 	}
 	return g.passes[hash]

@@ -58,14 +58,14 @@ func signToken(key *ecdsa.PrivateKey, name string) (string, error) {
 // signerOf returns which CA of a bundle signed a secret, if any, and the token's name.
 func signerOf(secret string, bundle []*x509.Certificate) (signer *x509.Certificate, name string) {
 	rest, signed := strings.CutPrefix(secret, signedPrefix)
-	dot := strings.LastIndexByte(rest, '.')
-	if !signed || dot < 0 || len(secret) > maxSecretBytes {
+	name, encoded, dotted := strings.CutLast(rest, ".")
+	if !signed || !dotted || len(secret) > maxSecretBytes {
 		return nil, ""
 	}
-	signature, err := base64.RawURLEncoding.DecodeString(rest[dot+1:])
+	signature, err := base64.RawURLEncoding.DecodeString(encoded)
 	for _, ca := range bundle {
-		if key, ok := ca.PublicKey.(*ecdsa.PublicKey); ok && err == nil && ecdsa.VerifyASN1(key, signedDigest(rest[:dot]), signature) {
-			return ca, kv.SignedPrefix + rest[:dot]
+		if key, ok := ca.PublicKey.(*ecdsa.PublicKey); ok && err == nil && ecdsa.VerifyASN1(key, signedDigest(name), signature) {
+			return ca, kv.SignedPrefix + name
 		}
 	}
 	return nil, ""

@@ -73,7 +73,7 @@ func (s site) create(spec kv.KeyspaceSpec, keys ...string) {
 	must(s, err)
 	batch := access.Batch{Keyspace: spec.Name}
 	for _, key := range keys {
-		batch.Operations = append(batch.Operations, kv.Operation{Step: kv.Step{Op: kv.OpPut, Key: key, Value: []byte(key)}})
+		batch.Operations = append(batch.Operations, kv.Operation{Op: kv.OpPut, Key: key, Value: []byte(key)})
 	}
 	_, err = s.Apply(batch)
 	must(s, err)
@@ -159,7 +159,7 @@ func TestABackupIsOneRevisionThoughItOutlastsTheHistory(t *testing.T) {
 	must(t, err)
 	s.do("b", kv.Request{Op: kv.OpDelete, Key: "deleted"})
 	s.await("the delete to be collected", func() bool {
-		return s.Point(&access.Point{Keyspace: "b", Request: kv.Request{Op: kv.OpGet, Key: "deleted", Revision: before}}).Code == kv.HistoryGone
+		return s.Point(&access.Point{Keyspace: "b", Op: kv.OpGet, Key: "deleted", Revision: before}).Code == kv.HistoryGone
 	})
 	summary := s.take(at("reading b", func() {
 		s.do("a", kv.Request{Op: kv.OpPut, Key: "late"})
@@ -378,7 +378,7 @@ func TestDeadlinesStripesAndTheLargestRowComeBack(t *testing.T) {
 		taken = s.take(quietly).Keys == 4
 	}
 	s.await("the brief key to expire", func() bool {
-		return s.Point(&access.Point{Keyspace: "a", Request: kv.Request{Op: kv.OpGet, Key: "brief"}}).Code == kv.NotFound
+		return s.Point(&access.Point{Keyspace: "a", Op: kv.OpGet, Key: "brief"}).Code == kv.NotFound
 	})
 	restored, err := s.restore(RestoreOptions{Keyspace: "a", As: "b"})
 	if err != nil || restored.Keys != 3 || restored.Expired != 1 {

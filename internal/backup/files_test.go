@@ -42,7 +42,7 @@ func wantError(t *testing.T, err error, code kv.Code, text string) {
 func encode(t testing.TB, header Header, base chain, s state) []byte {
 	t.Helper()
 	for _, name := range slices.Sorted(maps.Keys(s)) {
-		header.Keyspaces = append(header.Keyspaces, Keyspace{KeyspaceSpec: kv.KeyspaceSpec{Name: name, Scheme: kv.RangeScheme}})
+		header.Keyspaces = append(header.Keyspaces, Keyspace{Name: name, Scheme: kv.RangeScheme})
 	}
 	var file bytes.Buffer
 	w, err := newWriter(&file, header)

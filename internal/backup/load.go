@@ -63,7 +63,7 @@ func (r *restorer) load(ctx context.Context, t *target, rows cursor) error {
 
 // stripe writes a striped counter, unless it is there.
 func (r *restorer) stripe(caller access.Caller, t *target, row kv.Row) error {
-	reply := caller.Point(&access.Point{Keyspace: t.name, Request: kv.Request{Op: kv.OpPut, Flags: kv.IfRevision, Key: row.Key, Value: row.Value}})
+	reply := caller.Point(&access.Point{Keyspace: t.name, Op: kv.OpPut, Flags: kv.IfRevision, Key: row.Key, Value: row.Value})
 	if reply.Code != kv.OK && reply.Code != kv.ConditionFailed {
 		return reply.Err()
 	}

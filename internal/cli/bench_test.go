@@ -13,7 +13,7 @@ import (
 
 func TestTheBusiestNodeHasTheMostWork(t *testing.T) {
 	node := func(id kv.NodeID, state kv.NodeState, work float64) admin.Node {
-		return admin.Node{Node: kv.Node{ID: id}, State: state, Load: kv.Load{Work: work}}
+		return admin.Node{ID: id, State: state, Load: kv.Load{Work: work}}
 	}
 	for want, nodes := range map[string][]admin.Node{
 		"not measured": {node(1, kv.Live, 0)},

@@ -9,7 +9,7 @@ import (
 )
 
 var copying = kv.ReplicaStatus{
-	Route:    kv.Route{Descriptor: kv.Descriptor{ID: 7, Span: kv.DefaultKeyspace.Span("", "")}},
+	ID: 7, Span: kv.DefaultKeyspace.Span("", ""),
 	State:    kv.Moving,
 	Progress: kv.Progress{Phase: "copying", Move: kv.Move{From: 1, To: 4}, Copied: 2 << 20},
 }

@@ -124,7 +124,7 @@ func (in *invocation) deleteSpan(ctx context.Context, span kv.Selection, unbound
 	if err := span.CheckBounded("--yes, or a KEY"); err != nil && !unbounded {
 		return err
 	}
-	outcome, err := in.session.In(ctx).Apply(access.Batch{Keyspace: in.keyspace, Operations: []kv.Operation{{Step: kv.Step{Op: kv.OpErase}, Keys: span}}})
+	outcome, err := in.session.In(ctx).Apply(access.Batch{Keyspace: in.keyspace, Operations: []kv.Operation{{Op: kv.OpErase, Keys: span}}})
 	if err != nil || !in.json {
 		return err
 	}

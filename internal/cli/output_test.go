@@ -64,7 +64,7 @@ func TestStatusNamesWhatIsWrong(t *testing.T) {
 	survey := admin.Survey{
 		Catalog: kv.Catalog{Settings: kv.DefaultSettings()},
 		Nodes: []admin.Node{
-			{State: kv.Live}, {State: kv.Live}, {Node: kv.Node{ID: 3, Addr: "c:1"}, State: kv.Suspect},
+			{State: kv.Live}, {State: kv.Live}, {ID: 3, Addr: "c:1", State: kv.Suspect},
 		},
 		Ranges: []admin.Range{{Reports: map[kv.NodeID]kv.ReplicaStatus{1: {}, 2: {}}}},
 	}

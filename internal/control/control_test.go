@@ -28,7 +28,7 @@ func founded(t *testing.T) *Control {
 
 func (c *Control) start(op kv.Op, body any, leased bool) *inbox {
 	in := new(inbox)
-	c.Handle(0, &kv.Call{Request: kv.Request{Op: op, Key: kv.DefaultKeyspace.Key(""), Value: kv.JSON(body)}, From: in}, leased)
+	c.Handle(0, &kv.Call{Op: op, Key: kv.DefaultKeyspace.Key(""), Value: kv.JSON(body), From: in}, leased)
 	return in
 }
 

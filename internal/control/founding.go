@@ -39,7 +39,7 @@ func Found(cluster string, nodes []kv.Node, spec kv.InitSpec) (*kv.Catalog, erro
 	catalog.Settings.Survive = cmp.Or(spec.Survive, rebalance.WidestLevel(*catalog))
 	catalog.Settings.SurviveWidens = spec.Survive == ""
 	for id, name := range []string{kv.SystemKeyspace: kv.SystemKeyspaceName, kv.DefaultKeyspace: kv.DefaultKeyspaceName} {
-		keyspace := kv.Keyspace{KeyspaceSpec: kv.KeyspaceSpec{Name: name, Scheme: kv.RangeScheme}, ID: kv.KeyspaceID(id)}
+		keyspace := kv.Keyspace{Name: name, Scheme: kv.RangeScheme, ID: kv.KeyspaceID(id)}
 		if err := seed(catalog, &keyspace, kv.SystemRange+kv.RangeID(id), catalog.Nodes); err != nil {
 			return nil, err
 		}

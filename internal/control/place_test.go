@@ -9,7 +9,7 @@ import (
 )
 
 func placing(keyspace, prefix string, leaderOn kv.Locality) kv.PlacementChange {
-	return kv.PlacementChange{Keyspace: keyspace, Placement: kv.Placement{Prefix: kv.Key(prefix), LeaderOn: leaderOn}}
+	return kv.PlacementChange{Keyspace: keyspace, Prefix: kv.Key(prefix), LeaderOn: leaderOn}
 }
 
 func TestPlacementsAreKeptInOrderAndRetriesChangeNothing(t *testing.T) {

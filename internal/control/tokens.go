@@ -46,7 +46,7 @@ func (c *Control) revokeToken(named kv.Token) (kv.Reply, error) {
 	if named.Signed() && !listed.Revoked || exists && !named.Signed() && listed.Hash == named.Hash {
 		var remains *kv.Token
 		if named.Signed() {
-			remains = &kv.Token{Name: named.Name, Grant: kv.Grant{Right: kv.Administer}, Created: listed.Created, Revoked: true}
+			remains = &kv.Token{Name: named.Name, Right: kv.Administer, Created: listed.Created, Revoked: true}
 		}
 		c.setToken(named.Name, remains)
 		c.event("token", 0, byOperator, "revoked the token %s", named.Name)

@@ -49,7 +49,7 @@ func operationOf(message *rangekvv1.Operation) kv.Operation {
 		return keyed(in.Incr, kv.Step{Op: kv.OpIncr, Delta: deltaOf(in.Incr)}, false, nil)
 	case *rangekvv1.Operation_DeleteSpan:
 		keys := selectionOf(in.DeleteSpan)
-		op := kv.Operation{Step: kv.Step{Op: kv.OpErase}, Keyspace: keys.keyspace, Keys: keys.Selection, Fault: checkKnownFields(in.DeleteSpan)}
+		op := kv.Operation{Op: kv.OpErase, Keyspace: keys.keyspace, Keys: keys.Selection, Fault: checkKnownFields(in.DeleteSpan)}
 		if !in.DeleteSpan.GetUnbounded() {
 			op.Fault = cmp.Or(op.Fault, keys.CheckBounded("set unbounded"))
 		}

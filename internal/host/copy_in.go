@@ -59,7 +59,7 @@ func (h *Host) acceptOffer(from kv.NodeID, chunk *transfer.Chunk) bool {
 	if h.membership.catalog.Keyspace(kv.KeyspaceOf(offer.State.Descriptor.Span.Start)) == nil {
 		return false // its first replicas are yet to be made here
 	}
-	in := &incoming{Snapshot: replica.Snapshot{Offer: offer, Sender: from}, receiver: transfer.NewReceiver(chunk)}
+	in := &incoming{Offer: offer, Sender: from, receiver: transfer.NewReceiver(chunk)}
 	if !h.aim(in) {
 		return false
 	}

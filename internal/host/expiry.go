@@ -70,8 +70,8 @@ func (h *Host) expire(e *expiring, now kv.Revision) {
 	var calls []*kv.Call
 	for expiry, due := e.Due(now); due; expiry, due = e.Due(now) {
 		calls = append(calls, &kv.Call{
-			Request: kv.Request{Op: kv.OpDelete, Flags: kv.IfRevision, Range: desc.ID, Epoch: desc.Epoch, Key: expiry.Key, Revision: expiry.Revision},
-			From:    ownCaller(func(reply kv.Reply) { e.Ended(expiry, reply.Code) }),
+			Op: kv.OpDelete, Flags: kv.IfRevision, Range: desc.ID, Epoch: desc.Epoch, Key: expiry.Key, Revision: expiry.Revision,
+			From: ownCaller(func(reply kv.Reply) { e.Ended(expiry, reply.Code) }),
 		})
 	}
 	h.env.Released = append(h.env.Released, calls...)

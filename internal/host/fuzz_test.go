@@ -24,22 +24,22 @@ import (
 
 var (
 	someKey   = kv.DefaultKeyspace.Key("\x00key\xff")
-	someRoute = kv.Route{Leader: 3, Term: 9, Descriptor: kv.Descriptor{
-		ID: 2, Span: kv.DefaultKeyspace.Span("a", ""), Epoch: 7, Manual: true, LastReplica: 4,
+	someRoute = kv.Route{
+		Leader: 3, Term: 9, ID: 2, Span: kv.DefaultKeyspace.Span("a", ""), Epoch: 7, Manual: true, LastReplica: 4,
 		Replicas: []kv.Replica{{ID: 1, Node: 3}, {ID: 4, Node: 2, Role: kv.Learner}},
-	}}
+	}
 	somePut    = kv.Request{Op: kv.OpPut, Key: someKey, Value: []byte("value"), Origin: kv.Origin{Client: 1, Seq: 3, Acked: 2, Known: 4}}
 	someReply  = kv.Reply{ID: 1, Code: kv.Redirect, Number: -4, Value: []byte("why"), Resume: someKey, Routes: []kv.Route{someRoute, someRoute}}
 	somePlan   = change.Plan{Reason: "size", ID: 3, Key: someKey, Move: kv.Move{From: 1, To: 2}, Other: &someRoute.Descriptor}
 	someRecord = change.Record{Phase: change.Published, Plan: somePlan, Publication: kv.Publication{
 		Kind: kv.Merging, Results: []kv.Descriptor{someRoute.Descriptor, someRoute.Descriptor}, Bytes: []int64{1, 2},
 	}}
-	someState  = eval.State{Range: change.Range{Descriptor: someRoute.Descriptor, Usage: kv.Usage{Keys: 1, Bytes: 9}, Change: someRecord}}
+	someState  = eval.State{Descriptor: someRoute.Descriptor, Usage: kv.Usage{Keys: 1, Bytes: 9}, Change: someRecord}
 	someAppend = replica.Message{Range: 2, Support: 1, Commit: 5, Raft: &raftpb.Message{
 		Type: raftpb.MsgApp.Enum(), To: new(uint64(1)), From: new(uint64(2)), Term: new(uint64(3)),
 		Entries: []*raftpb.Entry{{Term: new(uint64(3)), Data: []byte("entry")}, {Type: raftpb.EntryConfChangeV2.Enum()}},
 	}}
-	someBeat   = heartbeat{Heartbeat: liveness.Heartbeat{Incarnation: 2, Lease: time.Second}, system: someRoute, age: 5, yourAge: 6}
+	someBeat   = heartbeat{Incarnation: 2, Lease: time.Second, system: someRoute, age: 5, yourAge: 6}
 	someAnswer = liveness.Answer{Incarnation: 2, SentAt: time.Hour, Lease: time.Second, Number: 3}
 	someCall   = oracle.Call{ID: 1 << 40, Count: 3, First: math.MaxInt64}
 	someChunk  = transfer.Chunk{Copy: 1, Seq: 2, Last: true, Sum: math.MaxUint64, Data: []byte("data")}

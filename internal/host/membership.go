@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/rangekv/rangekv/change"
 	"github.com/rangekv/rangekv/kv"
 	"github.com/rangekv/rangekv/rangestore"
 	"github.com/rangekv/rangekv/replica/eval"
@@ -84,7 +83,7 @@ func storeMembership(store *rangestore.Store, identity Identity, old, next *kv.C
 			}
 			for _, seed := range keyspace.Seeds {
 				if _, ours := seed.ReplicaOn(identity.Node); ours {
-					seeded = append(seeded, eval.Create(batch, eval.State{Range: change.Range{Descriptor: seed}}))
+					seeded = append(seeded, eval.Create(batch, eval.State{Descriptor: seed}))
 				}
 			}
 		}

@@ -69,7 +69,7 @@ func (h *Host) Intake(now time.Duration, calls []*kv.Call) (rest []*kv.Call) {
 		case call.Op == kv.OpGet:
 			scratch.gets = append(scratch.gets, replica.Read{Call: call, Ticket: ticket})
 		default:
-			slow = append(slow, uncached{Read: replica.Read{Call: call, Ticket: ticket}})
+			slow = append(slow, uncached{Call: call, Ticket: ticket})
 		}
 	}
 	slow, voided := h.serveCached(scratch.gets, slow)

@@ -58,7 +58,7 @@ func TestAHashedKeyspaceIsNotCut(t *testing.T) {
 	catalog, _ := newFake(nil).Refresh()
 	part := []entry{{key: "a", value: make([]byte, minShare)}, {key: "b"}}
 	for scheme, want := range map[string]int{kv.RangeScheme: 1, kv.HashScheme: 0, kv.RingScheme: 0} {
-		keyspace := &kv.Keyspace{KeyspaceSpec: kv.KeyspaceSpec{Scheme: scheme}}
+		keyspace := &kv.Keyspace{Scheme: scheme}
 		if cuts := newCutter(catalog, keyspace, 0).note("z", part, true); len(cuts) != want {
 			t.Errorf("%s: cut at %q", scheme, cuts)
 		}

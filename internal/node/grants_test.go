@@ -94,7 +94,7 @@ func (s *secured) share(spec kv.KeyspaceSpec) *kv.Keyspace {
 		if !strings.HasPrefix(key, "mine/") {
 			value = bytes.Replace(value, []byte("{"), []byte(`{"note":"`+hidden+`",`), 1)
 		}
-		reply := root.Point(&access.Point{Keyspace: spec.Name, Request: kv.Request{Op: kv.OpPut, Key: key, Value: value}})
+		reply := root.Point(&access.Point{Keyspace: spec.Name, Op: kv.OpPut, Key: key, Value: value})
 		must(s.t, reply.Err())
 	}
 	for _, index := range []kv.IndexSpec{{Name: "id", Field: "id", Unique: true}, {Name: "town", Field: "town", Local: true}} {
@@ -127,12 +127,12 @@ func TestATokenForAPrefixWorksThereAndHearsOfNoOtherKey(t *testing.T) {
 		}
 		point := func(request kv.Request) kv.Reply { return c.Point(&access.Point{Keyspace: name, Request: request}) }
 		query := func(index string, limit int64) string {
-			return keysOf(t, c.Query(access.Query{Keyspace: name, Index: index, Terms: []kv.Sieve{kv.Between("", "")}, Scan: route.Scan{Limit: limit}}))
+			return keysOf(t, c.Query(access.Query{Keyspace: name, Index: index, Terms: []kv.Sieve{kv.Between("", "")}, Limit: limit}))
 		}
 		began, err := c.Now()
 		must(t, err)
 		want("a scan", keysOf(t, c.Scan(access.Listing{Keyspace: name, Keys: mine})), "mine/1 mine/2 mine/3")
-		want("a reverse scan", keysOf(t, c.Scan(access.Listing{Keyspace: name, Keys: mine, Scan: route.Scan{Reverse: true, Limit: 2}})), "mine/3 mine/2")
+		want("a reverse scan", keysOf(t, c.Scan(access.Listing{Keyspace: name, Keys: mine, Reverse: true, Limit: 2})), "mine/3 mine/2")
 		want("the global index", query("id", 0), "mine/1 mine/2 mine/3")
 		want("the local index", query("town", 2), "mine/1 mine/2")
 
@@ -143,8 +143,8 @@ func TestATokenForAPrefixWorksThereAndHearsOfNoOtherKey(t *testing.T) {
 				if err != nil {
 					return err
 				}
-				_ = tx.Write(name, kv.Operation{Step: kv.Step{Op: kv.OpDelete, Key: row.Key}}) // a failure fails the commit
-				_ = tx.Write(name, kv.Operation{Step: kv.Step{Op: kv.OpPut, Key: "mine/4", Value: row.Value}})
+				_ = tx.Write(name, kv.Operation{Op: kv.OpDelete, Key: row.Key}) // a failure fails the commit
+				_ = tx.Write(name, kv.Operation{Op: kv.OpPut, Key: "mine/4", Value: row.Value})
 			}
 			return nil
 		})
@@ -164,7 +164,7 @@ func TestATokenForAPrefixWorksThereAndHearsOfNoOtherKey(t *testing.T) {
 		want("the counter", string(point(kv.Request{Op: kv.OpGet, Key: "mine/n"}).Value), "14")
 		s.wantForgeriesRefused(token, keyspace)
 
-		erased, err := c.Apply(access.Batch{Keyspace: name, Operations: []kv.Operation{{Step: kv.Step{Op: kv.OpErase}, Keys: mine}}})
+		erased, err := c.Apply(access.Batch{Keyspace: name, Operations: []kv.Operation{{Op: kv.OpErase, Keys: mine}}})
 		must(t, err)
 		var told []string
 		for batch, err := range c.Watch(name, mine, began) {

@@ -143,7 +143,7 @@ func TestRevokingOnesOwnTokenSucceedsThoughTheAnswerIsCutOff(t *testing.T) {
 		return true
 	}
 	own := s.sessionWith(session.Options{
-		Credentials: session.Credentials{TLS: s.clientTLS(), Token: secret},
+		TLS: s.clientTLS(), Token: secret,
 		Dial: func(ctx context.Context, addr string) (net.Conn, error) {
 			conn, err := rpc.DialTCP(ctx, addr)
 			return cutConn{conn, cut}, err

@@ -120,7 +120,7 @@ func (s *secured) sessionWith(options session.Options) *session.Session {
 }
 
 func (s *secured) session(token string) *session.Session {
-	return s.sessionWith(session.Options{Credentials: session.Credentials{TLS: s.clientTLS(), Token: token}})
+	return s.sessionWith(session.Options{TLS: s.clientTLS(), Token: token})
 }
 
 func (s *secured) client(token string) *client.Client {

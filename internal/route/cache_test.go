@@ -9,7 +9,7 @@ import (
 )
 
 func routeOf(id kv.RangeID, start, end string, epoch kv.Epoch) kv.Route {
-	return kv.Route{Descriptor: kv.Descriptor{ID: id, Span: kv.DefaultKeyspace.Span(start, end), Epoch: epoch}}
+	return kv.Route{ID: id, Span: kv.DefaultKeyspace.Span(start, end), Epoch: epoch}
 }
 
 func pointOf(key string) kv.Point { return kv.Point{Key: kv.DefaultKeyspace.Key(key)} }

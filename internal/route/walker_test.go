@@ -19,11 +19,11 @@ func TestAWalkerTakesARevisionOnlyIfOnePageFallsShort(t *testing.T) {
 		replies []kv.Reply
 		want    string
 	}{
-		"one page":         {Scan{Region: kv.Region{Span: span}}, []kv.Reply{page(3, span.End)}, "a-z@0 p "},
-		"a limit is met":   {Scan{Region: kv.Region{Span: span}, Limit: 3}, []kv.Reply{page(3, middle)}, "a-z@0 p "},
-		"a given revision": {Scan{Region: kv.Region{Span: span}, At: 5}, []kv.Reply{page(0, middle), page(1, span.End)}, "a-z@5 p m-z@5 p "},
+		"one page":         {Scan{Span: span}, []kv.Reply{page(3, span.End)}, "a-z@0 p "},
+		"a limit is met":   {Scan{Span: span, Limit: 3}, []kv.Reply{page(3, middle)}, "a-z@0 p "},
+		"a given revision": {Scan{Span: span, At: 5}, []kv.Reply{page(0, middle), page(1, span.End)}, "a-z@5 p m-z@5 p "},
 		"two pages in reverse": {
-			Scan{Region: kv.Region{Span: span}, Reverse: true}, []kv.Reply{page(1, middle), {Revision: 9}, page(1, middle), page(1, span.Start)},
+			Scan{Span: span, Reverse: true}, []kv.Reply{page(1, middle), {Revision: 9}, page(1, middle), page(1, span.Start)},
 			"a-z@0  now a-z@9 p a-m@9 p ",
 		},
 	} {

@@ -103,7 +103,7 @@ func (all survivors) replayTails(ctx context.Context) (claims []claim, _ error) 
 	}
 	for _, r := range replicas {
 		desc := r.state.Descriptor
-		own := claim{span: desc.Span, by: r.on, epoch: desc.Epoch, rank: r.state.Applied.Index, assurance: assurance{through: r.state.Newest}}
+		own := claim{span: desc.Span, by: r.on, epoch: desc.Epoch, rank: r.state.Applied.Index, through: r.state.Newest}
 		if elected[r.id()] == r {
 			var taken *kv.Descriptor
 			made, err := r.replay(ctx, r.last().Index, func() bool {

@@ -8,7 +8,6 @@ import (
 	"time"
 
 	"github.com/rangekv/rangekv/internal/access"
-	"github.com/rangekv/rangekv/internal/route"
 	"github.com/rangekv/rangekv/kv"
 )
 
@@ -38,7 +37,7 @@ func (cl *Client) metered(body func(access.Caller)) (m meter) {
 }
 
 func eraseOperation(prefix string) kv.Operation {
-	return kv.Operation{Step: kv.Step{Op: kv.OpErase}, Keys: kv.Selection{Prefix: prefix}}
+	return kv.Operation{Op: kv.OpErase, Keys: kv.Selection{Prefix: prefix}}
 }
 
 func indexedCluster(t *testing.T, seed uint64, specs ...kv.IndexSpec) (*Cluster, *Client) {
@@ -73,7 +72,7 @@ func TestTransactionsThatNumberRowsInTurnNeverMeetADuplicate(t *testing.T) {
 func TestAnIndexedRowCanBeErasedAndIncrementedAtOnce(t *testing.T) {
 	c, client := indexedCluster(t, 1, globalIndex)
 	c.must(client.apply("", putOperation("p/k", withTerm(1))))
-	c.must(client.apply("", eraseOperation("p/"), kv.Operation{Step: kv.Step{Op: kv.OpIncr, Key: "p/k", Delta: 1}}))
+	c.must(client.apply("", eraseOperation("p/"), kv.Operation{Op: kv.OpIncr, Key: "p/k", Delta: 1}))
 	expect(c, "the counter", client.Get("p/k"), "1")
 }
 
@@ -107,7 +106,7 @@ func TestAUniqueIndexIsBuiltWhileTermsPassFromRowToRow(t *testing.T) {
 				c.NewClient().Spawn(func(caller access.Caller) {
 					for i := range 40 {
 						_, err := caller.Apply(access.Batch{Operations: []kv.Operation{
-							{Step: kv.Step{Op: kv.OpDelete, Key: fmt.Sprint("k", i, "/", writer)}}, putOperation(fmt.Sprint("k", i+1, "/", writer), withTerm(writer)),
+							{Op: kv.OpDelete, Key: fmt.Sprint("k", i, "/", writer)}, putOperation(fmt.Sprint("k", i+1, "/", writer), withTerm(writer)),
 						}})
 						c.must(err)
 					}
@@ -146,7 +145,7 @@ func TestALimitedQueryPassesOverStaleEntriesInFewRoundTrips(t *testing.T) {
 	c.must(client.apply("", puts...))
 	c.must(client.apply("", eraseOperation("p/")))
 	m := client.metered(func(caller access.Caller) {
-		rows, _, err := collect(caller.Query(access.Query{Index: indexName, Terms: []kv.Sieve{{}}, Scan: route.Scan{Limit: 1}}))
+		rows, _, err := collect(caller.Query(access.Query{Index: indexName, Terms: []kv.Sieve{{}}, Limit: 1}))
 		c.must(err)
 		expect(c, "the rows", keysOf(rows), "y")
 	})
@@ -161,13 +160,13 @@ func TestAConnectedCallerComesToUseAddedStripes(t *testing.T) {
 	for _, stripes := range []int{2, 8} {
 		operator.Call(func(caller access.Caller) { c.must(caller.Stripe("", "n", stripes)) })
 		for range 150 {
-			counting.point(access.Point{Request: kv.Request{Op: kv.OpIncr, Flags: kv.KeysOnly, Key: "n", Delta: 1}})
+			counting.point(access.Point{Op: kv.OpIncr, Flags: kv.KeysOnly, Key: "n", Delta: 1})
 		}
 	}
 	if last := operator.Do(kv.Request{Op: kv.OpGet, Key: kv.Default.ID.Stripes().PartitionKey(7, "n")}); string(last.Value) == "0" {
 		t.Error("the last stripe took no increment")
 	}
-	expect(c, "the counter", string(operator.point(access.Point{Request: kv.Request{Op: kv.OpGet, Key: "n"}}).Value), "300")
+	expect(c, "the counter", string(operator.point(access.Point{Op: kv.OpGet, Key: "n"}).Value), "300")
 }
 
 func TestAScatterTakesRoundsInStepWithItsRowsUntilABudgetIsSet(t *testing.T) {
@@ -181,7 +180,7 @@ func TestAScatterTakesRoundsInStepWithItsRowsUntilABudgetIsSet(t *testing.T) {
 			puts = nil
 		}
 	}
-	listing := access.Listing{Keyspace: "wide", Scan: route.Scan{Limit: math.MaxInt64}}
+	listing := access.Listing{Keyspace: "wide", Limit: math.MaxInt64}
 	m := client.metered(func(caller access.Caller) {
 		rows, _, err := collect(caller.Scan(listing))
 		c.must(err)
@@ -194,7 +193,7 @@ func TestAScatterTakesRoundsInStepWithItsRowsUntilABudgetIsSet(t *testing.T) {
 	c.NewClient().Do(kv.Request{Op: kv.OpAlterKeyspace, Value: kv.JSON(kv.KeyspaceChange{Name: "wide", MaxFanout: new(1)})})
 	client.Call(func(caller access.Caller) {
 		caller.Pause(5 * time.Second)
-		caller.Point(&access.Point{Keyspace: "wide", Request: kv.Request{Op: kv.OpGet, Key: "0"}})
+		caller.Point(&access.Point{Keyspace: "wide", Op: kv.OpGet, Key: "0"})
 		caller.Pause(time.Second)
 		_, _, err := collect(caller.Scan(listing))
 		expect(c, "the outcome for a caller that was connected", kv.CodeOf(err), kv.TooWide)

@@ -46,13 +46,13 @@ func (b *bank) act(c access.Caller) {
 		revision, err = c.Transact(func(tx *access.Tx) error { return cmp.Or(b.add(tx, from, -amount), b.add(tx, to, amount)) })
 	default:
 		extras := []kv.Operation{
-			{Step: kv.Step{Op: kv.OpPut, Key: b.anyKey(leaseMark), Delta: int64(leaseTTL)}},
-			{Step: kv.Step{Op: kv.OpPut, Key: b.anyKey(scrapMark)}},
-			{Step: kv.Step{Op: kv.OpErase}, Keys: b.anyPrefix(scrapMark)},
+			{Op: kv.OpPut, Key: b.anyKey(leaseMark), Delta: int64(leaseTTL)},
+			{Op: kv.OpPut, Key: b.anyKey(scrapMark)},
+			{Op: kv.OpErase, Keys: b.anyPrefix(scrapMark)},
 		}
 		var outcome access.Outcome
 		outcome, err = c.Apply(access.Batch{Keyspace: b.keyspace, Operations: []kv.Operation{
-			{Step: kv.Step{Op: kv.OpIncr, Key: from, Delta: -amount}}, {Step: kv.Step{Op: kv.OpIncr, Key: to, Delta: amount}}, extras[random.IntN(len(extras))],
+			{Op: kv.OpIncr, Key: from, Delta: -amount}, {Op: kv.OpIncr, Key: to, Delta: amount}, extras[random.IntN(len(extras))],
 		}})
 		revision = outcome.Revision
 	}
@@ -66,7 +66,7 @@ func (b *bank) add(tx *access.Tx, account string, amount int64) error {
 	if err != nil && kv.CodeOf(err) != kv.NotFound {
 		return err
 	}
-	return tx.Write(b.keyspace, kv.Operation{Step: kv.Step{Op: kv.OpPut, Key: account, Value: strconv.AppendInt(nil, balance(row)+amount, 10)}})
+	return tx.Write(b.keyspace, kv.Operation{Op: kv.OpPut, Key: account, Value: strconv.AppendInt(nil, balance(row)+amount, 10)})
 }
 
 func balance(row kv.Row) int64 {

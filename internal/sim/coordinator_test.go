@@ -50,7 +50,7 @@ func TestACrashedCoordinatorBlocksAKeyForAtMostThreeSeconds(t *testing.T) {
 		"a transaction": func(client *Client, want string) string {
 			client.Call(func(c access.Caller) {
 				_, err := c.Apply(access.Batch{Operations: []kv.Operation{
-					{Step: kv.Step{Op: kv.OpPut, Key: "banana"}}, {Step: kv.Step{Op: kv.OpPut, Key: key, Value: []byte(want)}},
+					{Op: kv.OpPut, Key: "banana"}, {Op: kv.OpPut, Key: key, Value: []byte(want)},
 				}})
 				client.cluster.must(err)
 			})
@@ -79,7 +79,7 @@ func TestALargeTransactionThatIsSlowIsNotTakenForAbandoned(t *testing.T) {
 	for i, key := range []string{"a", "b", "c"} {
 		client.Split(key)
 		client.Lead(Key(key), kv.NodeID(1+i/2))
-		puts = append(puts, kv.Operation{Step: kv.Step{Op: kv.OpPut, Key: key, Value: make([]byte, 400<<10)}})
+		puts = append(puts, kv.Operation{Op: kv.OpPut, Key: key, Value: make([]byte, 400<<10)})
 	}
 	state := func(key string) eval.State {
 		status, _ := c.Node(1).Replica(kv.Point{Key: Key(key)})

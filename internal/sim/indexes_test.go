@@ -8,7 +8,6 @@ import (
 	"time"
 
 	"github.com/rangekv/rangekv/internal/access"
-	"github.com/rangekv/rangekv/internal/route"
 	"github.com/rangekv/rangekv/kv"
 )
 
@@ -27,11 +26,11 @@ var (
 func withTerm(n int) string { return fmt.Sprintf(`{"n":%d}`, n) }
 
 func pointPut(key, value string) access.Point {
-	return access.Point{Request: kv.Request{Op: kv.OpPut, Key: key, Value: []byte(value)}}
+	return access.Point{Op: kv.OpPut, Key: key, Value: []byte(value)}
 }
 
 func putOperation(key, value string) kv.Operation {
-	return kv.Operation{Step: kv.Step{Op: kv.OpPut, Key: key, Value: []byte(value)}}
+	return kv.Operation{Op: kv.OpPut, Key: key, Value: []byte(value)}
 }
 
 func (cl *Client) point(p access.Point) (reply kv.Reply) {
@@ -71,7 +70,7 @@ func (cl *Client) query(keyspace string, at kv.Revision) (keys string, err error
 	cl.cluster.must(err)
 	cl.Call(func(c access.Caller) {
 		var rows []kv.Row
-		rows, _, err = collect(c.Query(access.Query{Keyspace: keyspace, Index: indexName, Terms: terms, Scan: route.Scan{At: at}}))
+		rows, _, err = collect(c.Query(access.Query{Keyspace: keyspace, Index: indexName, Terms: terms, At: at}))
 		keys = keysOf(rows)
 	})
 	return keys, err
@@ -124,7 +123,7 @@ func TestAWriterWithAStaleCatalogKeepsAGlobalIndex(t *testing.T) {
 			return reply.Err()
 		}, "pear apple"},
 		"a delete": {func(cl *Client) error {
-			reply := cl.point(access.Point{Request: kv.Request{Op: kv.OpDelete, Key: key}})
+			reply := cl.point(access.Point{Op: kv.OpDelete, Key: key})
 			return reply.Err()
 		}, "apple"},
 		"a transaction": {func(cl *Client) error {

@@ -132,9 +132,9 @@ func TestTheFailureThatATransactionReportsDoesNotDependOnBoundaries(t *testing.T
 	c, client := stage(t, 2)
 	client.Put(homeKey, "old")
 	absent := func(key string) kv.Operation {
-		return kv.Operation{Step: kv.Step{Op: kv.OpCheck, Flags: kv.IfRevision, Key: key}}
+		return kv.Operation{Op: kv.OpCheck, Flags: kv.IfRevision, Key: key}
 	}
-	incr := func(key string) kv.Operation { return kv.Operation{Step: kv.Step{Op: kv.OpIncr, Key: key, Delta: 1}} }
+	incr := func(key string) kv.Operation { return kv.Operation{Op: kv.OpIncr, Key: key, Delta: 1} }
 	// Every step but the put fails.
 	batches := [][]kv.Operation{
 		{absent(homeKey), absent(key), putOperation("z", "")},

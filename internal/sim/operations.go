@@ -5,7 +5,6 @@ import (
 
 	"github.com/rangekv/rangekv/internal/access"
 	"github.com/rangekv/rangekv/internal/history"
-	"github.com/rangekv/rangekv/internal/route"
 	"github.com/rangekv/rangekv/kv"
 )
 
@@ -21,7 +20,7 @@ func operationOf(in history.Input) kv.Operation {
 }
 
 func groupListing(keyspace string, in history.Input) access.Listing {
-	return access.Listing{Keyspace: keyspace, Keys: kv.Selection{Prefix: history.GroupPrefix(in.Group)}, Scan: route.Scan{Reverse: in.Reverse}}
+	return access.Listing{Keyspace: keyspace, Keys: kv.Selection{Prefix: history.GroupPrefix(in.Group)}, Reverse: in.Reverse}
 }
 
 // operate does one operation of a history.
@@ -46,9 +45,9 @@ func operate(c access.Caller, keyspace string, in history.Input) history.Output 
 		return history.Output{Rows: in.Found(outcome.Rows)}
 	}
 	op := operationOf(in)
-	reply := c.Point(&access.Point{Keyspace: keyspace, Request: kv.Request{
-		Op: op.Op, Key: op.Key, Value: op.Value, Delta: op.Delta, Flags: op.Flags, Revision: op.Revision,
-	}})
+	reply := c.Point(&access.Point{
+		Keyspace: keyspace, Op: op.Op, Key: op.Key, Value: op.Value, Delta: op.Delta, Flags: op.Flags, Revision: op.Revision,
+	})
 	out := history.Output{Code: reply.Code}
 	if in.Op == kv.OpIncr {
 		out.Number = reply.Number

@@ -31,13 +31,13 @@ func openRegistry(t team) *registry {
 }
 
 func (r *registry) anyWrite() kv.Operation {
-	random, op := r.cluster.Rand, kv.Operation{Step: kv.Step{Op: kv.OpPut, Key: r.anyKey(recordMark)}}
+	random, op := r.cluster.Rand, kv.Operation{Op: kv.OpPut, Key: r.anyKey(recordMark)}
 	op.Value = fmt.Appendf(nil, `{"colour":%s,"serial":%d}`, []string{`"red"`, `"blue"`, `-1.5`, `7`}[random.IntN(4)], random.IntN(12))
 	switch random.IntN(10) {
 	case 0:
 		op.Op, op.Value = kv.OpDelete, nil
 	case 1:
-		op = kv.Operation{Step: kv.Step{Op: kv.OpErase}, Keys: r.anyPrefix(recordMark)}
+		op = kv.Operation{Op: kv.OpErase, Keys: r.anyPrefix(recordMark)}
 	case 2:
 		op.Delta = int64(leaseTTL)
 	case 3:
@@ -59,7 +59,7 @@ func (r *registry) act(c access.Caller) {
 	case roll < 17:
 		r.compare(c, spec)
 	case roll < 28 && op.Op != kv.OpErase:
-		reply := c.Point(&access.Point{Keyspace: r.keyspace, Request: kv.Request{Op: op.Op, Key: op.Key, Value: op.Value, Delta: op.Delta}})
+		reply := c.Point(&access.Point{Keyspace: r.keyspace, Op: op.Op, Key: op.Key, Value: op.Value, Delta: op.Delta})
 		r.succeeded("record written", reply.Err(), kv.Duplicate)
 	default:
 		_, err := c.Apply(access.Batch{Keyspace: r.keyspace, Operations: []kv.Operation{op, r.anyWrite()}})

@@ -73,7 +73,7 @@ func TestMovingALeadersReplicaHoldsNoWriteUp(t *testing.T) {
 	client.Lead(Key(key), 1)
 	// The new replica hears that it is to lead before it has applied its own promotion.
 	c.Node(4).DiskDelay = 5 * time.Millisecond
-	move := client.Start(kv.Request{Op: kv.OpMove, Key: Key(key), Value: kv.JSON(kv.Order{Move: kv.Move{From: 1, To: 4}})})
+	move := client.Start(kv.Request{Op: kv.OpMove, Key: Key(key), Value: kv.JSON(kv.Order{From: 1, To: 4})})
 	for !move.Done || c.Leader(Key(key)) != c.Node(4) {
 		began := c.Now()
 		client.Put(key, "new")

@@ -8,7 +8,6 @@ import (
 	"time"
 
 	"github.com/rangekv/rangekv/internal/access"
-	"github.com/rangekv/rangekv/internal/route"
 	"github.com/rangekv/rangekv/kv"
 )
 
@@ -71,7 +70,7 @@ func TestAScatterIsOneSnapshotWhileRangesSplitAndMergeBetweenItsPages(t *testing
 			var rows []kv.Row
 			held, done := true, false
 			c.NewClient().Spawn(func(caller access.Caller) {
-				for page, err := range caller.Scan(access.Listing{Keyspace: keyspace.Name, Scan: route.Scan{Reverse: reverse}}) {
+				for page, err := range caller.Scan(access.Listing{Keyspace: keyspace.Name, Reverse: reverse}) {
 					c.must(err)
 					for rows = slices.AppendSeq(rows, page.Rows.All()); held && len(rows) > 0; {
 						caller.Pause(10 * time.Millisecond)
@@ -117,7 +116,7 @@ func TestAScatterFromCollectedHistoryFails(t *testing.T) {
 	c, client := stage(t, 2, "history", "1s")
 	keyspace := client.createHashed(kv.KeyspaceSpec{Buckets: 3})
 	client.putRows(keyspace, 6, "old")
-	listing := access.Listing{Keyspace: keyspace.Name, Scan: route.Scan{At: client.revision()}}
+	listing := access.Listing{Keyspace: keyspace.Name, At: client.revision()}
 	client.putRows(keyspace, 1, "new")
 	expect(c, "the rows", len(client.Scan(listing)), 6)
 	c.Run(time.Minute)

@@ -96,7 +96,7 @@ func (m *sortedMap) anyScan() route.Scan {
 }
 
 func (m *sortedMap) point() {
-	p := access.Point{Keyspace: m.keyspace.Name, Request: kv.Request{Key: m.anyKey()}}
+	p := access.Point{Keyspace: m.keyspace.Name, Key: m.anyKey()}
 	old, exists := m.rows[p.Key]
 	want, next := kv.OK, ""
 	switch m.roll(8) {
@@ -112,7 +112,7 @@ func (m *sortedMap) point() {
 			want = kv.NotCounter
 		}
 	case 4:
-		p.Flags, p.Revision = kv.IfRevision, m.Point(&access.Point{Keyspace: p.Keyspace, Request: kv.Request{Op: kv.OpGet, Key: p.Key}}).Revision
+		p.Flags, p.Revision = kv.IfRevision, m.Point(&access.Point{Keyspace: p.Keyspace, Op: kv.OpGet, Key: p.Key}).Revision
 		if m.roll(2) == 0 {
 			p.Revision, want = p.Revision+1, kv.ConditionFailed
 		}
@@ -169,10 +169,10 @@ func (m *sortedMap) list() {
 
 // anyWrite makes a write in the model, and returns it.
 func (m *sortedMap) anyWrite() kv.Operation {
-	op := kv.Operation{Step: kv.Step{Op: kv.OpPut, Key: m.anyKey(), Value: []byte(m.anyValue())}}
+	op := kv.Operation{Op: kv.OpPut, Key: m.anyKey(), Value: []byte(m.anyValue())}
 	switch m.roll(12) {
 	case 0:
-		op = kv.Operation{Step: kv.Step{Op: kv.OpErase}, Keys: kv.Selection{Prefix: op.Key}}
+		op = kv.Operation{Op: kv.OpErase, Keys: kv.Selection{Prefix: op.Key}}
 		for _, key := range selected(m.rows, op.Keys) {
 			delete(m.rows, key)
 		}
@@ -189,7 +189,7 @@ func (m *sortedMap) batch() {
 	batch, want := access.Batch{Keyspace: m.keyspace.Name}, []string{}
 	for range 1 + m.roll(6) {
 		if key := m.anyKey(); m.roll(3) == 0 {
-			batch.Operations, want = append(batch.Operations, kv.Operation{Step: kv.Step{Op: kv.OpGet, Key: key}}), append(want, m.rows[key])
+			batch.Operations, want = append(batch.Operations, kv.Operation{Op: kv.OpGet, Key: key}), append(want, m.rows[key])
 		} else {
 			batch.Operations, want = append(batch.Operations, m.anyWrite()), append(want, "")
 		}

@@ -46,7 +46,7 @@ func stageWith(t *testing.T, options Options, oracle kv.NodeID, settings ...stri
 }
 
 func moveOrder(storedKey string, from, to kv.NodeID) kv.Request {
-	return kv.Request{Op: kv.OpMove, Key: storedKey, Value: kv.JSON(kv.Order{Move: kv.Move{From: from, To: to}})}
+	return kv.Request{Op: kv.OpMove, Key: storedKey, Value: kv.JSON(kv.Order{From: from, To: to})}
 }
 
 // mergeOrder has the range of a key take in its right neighbour.
@@ -99,7 +99,7 @@ func (cl *Client) fill(prefix string, keys int) {
 func getAt(at kv.Revision) kv.Request { return kv.Request{Op: kv.OpGet, Key: Key(key), Revision: at} }
 
 func scanAt(at kv.Revision) kv.Request {
-	return route.Scan{Region: kv.Region{Span: kv.DefaultKeyspace.Span(key, key+"\x00")}, At: at}.Request()
+	return route.Scan{Span: kv.DefaultKeyspace.Span(key, key+"\x00"), At: at}.Request()
 }
 
 var increment = kv.Request{Op: kv.OpIncr, Key: Key("n"), Delta: 1}

@@ -13,7 +13,7 @@ import (
 
 const counterKey = "hits"
 
-var countOne = access.Point{Request: kv.Request{Op: kv.OpIncr, Key: counterKey, Delta: 1}}
+var countOne = access.Point{Op: kv.OpIncr, Key: counterKey, Delta: 1}
 
 // count adds one to the counter, and returns what it has come to.
 func (cl *Client) count() int64 {
@@ -24,7 +24,7 @@ func (cl *Client) count() int64 {
 }
 
 func (cl *Client) counted() string {
-	return string(cl.point(access.Point{Request: kv.Request{Op: kv.OpGet, Key: counterKey}}).Value)
+	return string(cl.point(access.Point{Op: kv.OpGet, Key: counterKey}).Value)
 }
 
 func (cl *Client) stripe(stripes int) {
@@ -56,12 +56,12 @@ func TestAWriterWithAStaleCatalogReplacesACountersStripesToo(t *testing.T) {
 			return reply.Err()
 		}, 100},
 		"a delete": {func(cl *Client) error {
-			reply := cl.point(access.Point{Request: kv.Request{Op: kv.OpDelete, Key: counterKey}})
+			reply := cl.point(access.Point{Op: kv.OpDelete, Key: counterKey})
 			return reply.Err()
 		}, 0},
 		"a transaction": {func(cl *Client) error { return cl.apply("", putOperation(counterKey, "100")) }, 100},
 		"an erasure": {func(cl *Client) error {
-			return cl.apply("", kv.Operation{Step: kv.Step{Op: kv.OpErase}, Keys: kv.Selection{Prefix: "h"}})
+			return cl.apply("", kv.Operation{Op: kv.OpErase, Keys: kv.Selection{Prefix: "h"}})
 		}, 0},
 	} {
 		t.Run(name, func(t *testing.T) {

@@ -30,7 +30,7 @@ func openTally(t team) *tally {
 
 func (y *tally) act(c access.Caller) {
 	roll, floor := y.cluster.Rand.IntN(10), y.floor
-	point := access.Point{Keyspace: y.keyspace, Request: kv.Request{Op: kv.OpIncr, Key: tallyKey, Delta: 1}}
+	point := access.Point{Keyspace: y.keyspace, Op: kv.OpIncr, Key: tallyKey, Delta: 1}
 	switch {
 	case roll < 2:
 		key := []string{tallyKey, y.anyKey(accountMark)}[roll]

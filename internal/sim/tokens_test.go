@@ -14,9 +14,9 @@ func TestTokensOutlastRetriesAndReachANodeThatWasDown(t *testing.T) {
 	ask := func(op kv.Op, token kv.Token) kv.Reply {
 		return client.Start(kv.Request{Op: op, Value: kv.JSON(token)}).Wait()
 	}
-	first := kv.Token{Name: "app", Grant: kv.Grant{Right: kv.Read}, Hash: strings.Repeat("1", 64)}
-	second := kv.Token{Name: "app", Grant: kv.Grant{Right: kv.Write}, Hash: strings.Repeat("2", 64)}
-	signed := kv.Token{Name: "ca:admin", Grant: kv.Grant{Right: kv.Administer}}
+	first := kv.Token{Name: "app", Right: kv.Read, Hash: strings.Repeat("1", 64)}
+	second := kv.Token{Name: "app", Right: kv.Write, Hash: strings.Repeat("2", 64)}
+	signed := kv.Token{Name: "ca:admin", Right: kv.Administer}
 	c.Node(3).Kill()
 	c.wantCode(ask(kv.OpCreateToken, first), kv.OK)
 	c.wantCode(ask(kv.OpCreateToken, first), kv.OK)

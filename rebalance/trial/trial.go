@@ -40,7 +40,7 @@ func Live(view *rebalance.View, keyspace *kv.Keyspace, samples []kv.Sampled, spe
 	for _, s := range samples {
 		for _, key := range s.Keys {
 			if kv.KeyspaceOf(string(key)) == keyspace.ID {
-				t.requests = append(t.requests, sampled{key: kv.UserKey(string(key)), amount: amount{work: s.Load.Work / float64(len(s.Keys))}})
+				t.requests = append(t.requests, sampled{key: kv.UserKey(string(key)), work: s.Load.Work / float64(len(s.Keys))})
 			}
 		}
 	}
@@ -54,7 +54,7 @@ func Supposed(nodes int, spec kv.KeyspaceSpec) (*Trial, error) {
 	}
 	catalog := &kv.Catalog{
 		Settings:  kv.DefaultSettings(),
-		Keyspaces: []kv.Keyspace{{KeyspaceSpec: kv.KeyspaceSpec{Scheme: kv.RangeScheme}, ID: kv.DefaultKeyspace}},
+		Keyspaces: []kv.Keyspace{{Scheme: kv.RangeScheme, ID: kv.DefaultKeyspace}},
 	}
 	catalog.Settings.Replicas = min(catalog.Settings.Replicas, int64(nodes))
 	for id := range kv.NodeID(nodes) {

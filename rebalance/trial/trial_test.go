@@ -25,10 +25,10 @@ func near(got, want, tolerance float64) bool { return math.Abs(got-want) <= tole
 func twoRanges() *rebalance.View {
 	view := &rebalance.View{
 		Settings:  kv.DefaultSettings(),
-		Keyspaces: []kv.Keyspace{{KeyspaceSpec: kv.KeyspaceSpec{Scheme: kv.RangeScheme}, ID: kv.DefaultKeyspace}},
+		Keyspaces: []kv.Keyspace{{Scheme: kv.RangeScheme, ID: kv.DefaultKeyspace}},
 	}
 	for id := range kv.NodeID(5) {
-		view.Nodes = append(view.Nodes, rebalance.Node{Node: kv.Node{ID: id + 1, Weight: 1}, State: kv.Live})
+		view.Nodes = append(view.Nodes, rebalance.Node{ID: id + 1, Weight: 1, State: kv.Live})
 	}
 	for i, span := range []kv.Span{kv.DefaultKeyspace.Span("", "m/5"), kv.DefaultKeyspace.Span("m/5", "")} {
 		desc := &kv.Descriptor{ID: kv.RangeID(2 + i), Span: span, Replicas: []kv.Replica{{Node: 1}, {Node: 2}, {Node: 3}}}

@@ -150,7 +150,7 @@ func (m *merger) offer(scope *Scope, request *kv.Request, key string, version ra
 	if term == "" || only != "" && term != only || !request.Sieve.Passes(entry) || !m.reaches(entry) {
 		return 0
 	}
-	c := candidate{Row: kv.Row{Key: entry, Revision: version.Revision}, found: entry}
+	c := candidate{Key: entry, Revision: version.Revision, found: entry}
 	switch {
 	case request.Flags&kv.KeysOnly != 0:
 	case only != "" && len(version.Value) <= PageBytes:

@@ -49,13 +49,13 @@ func (m *Machine) reindex(batch *rangestore.Batch) {
 	if i := slices.IndexFunc(n.Indexes, func(x RangeIndex) bool { return x.lacks(desc.Span) }); i >= 0 {
 		n.Indexes = slices.Clone(n.Indexes)
 		x := &n.Indexes[i]
-		x.Since, x.Built = m.state.Newest, visitSome(batch, kv.Region{Span: kv.Span{Start: x.Built, End: desc.Span.End}}, func(key string, row rangestore.Version) {
+		x.Since, x.Built = m.state.Newest, visitSome(batch, kv.Region{Start: x.Built, End: desc.Span.End}, func(key string, row rangestore.Version) {
 			m.setEntry(batch, x, x.termOf(row), key, rangestore.Version{Revision: row.Revision})
 		})
 		return
 	}
 	if all := kv.LocalEntries(desc.ID); n.Purge != "" {
-		n.Purge = visitSome(batch, kv.Region{Span: kv.Span{Start: max(all.Start, n.Purge), End: all.End}}, func(entry string, version rangestore.Version) {
+		n.Purge = visitSome(batch, kv.Region{Start: max(all.Start, n.Purge), End: all.End}, func(entry string, version rangestore.Version) {
 			if version.Live() && !belongs(&m.state, entry, version, batch.Get) {
 				batch.Overwrite(entry, rangestore.Version{})
 			}

@@ -81,7 +81,7 @@ func (es Erasures) append(b []byte) []byte {
 func decodeErasures(d *kv.Decoder) (es Erasures) {
 	for n := d.Count(); n > 0 && !d.Failed(); n-- {
 		es = append(es, Erasure{
-			Region: kv.Region{Span: kv.Span{Start: d.OwnedText(), End: d.OwnedText()}, Sieve: d.Sieve()}, Revision: kv.Revision(d.Uint()),
+			Start: d.OwnedText(), End: d.OwnedText(), Sieve: d.Sieve(), Revision: kv.Revision(d.Uint()),
 			Txn: kv.TxnID{Client: kv.ClientID(d.Uint()), Seq: d.Uint()},
 		})
 	}

@@ -45,7 +45,7 @@ func newFixture(t *testing.T) *fixture {
 	t.Cleanup(func() { expect(t, "closing the store", store.Close(), nil) })
 	f := &fixture{store: store, batch: store.NewBatch(), stamp: firstRev}
 	desc := kv.Descriptor{ID: parentID, Span: allKeys, Epoch: 1, Replicas: []kv.Replica{{ID: 1, Node: 1}}, LastReplica: 1}
-	Create(f.batch, State{Range: change.Range{Descriptor: desc}})
+	Create(f.batch, State{Descriptor: desc})
 	f.restart()
 	return f
 }

@@ -3,7 +3,6 @@ package eval
 import (
 	"testing"
 
-	"github.com/rangekv/rangekv/change"
 	"github.com/rangekv/rangekv/kv"
 	"github.com/rangekv/rangekv/rangestore"
 )
@@ -14,7 +13,7 @@ func FuzzCatchUpRecord(f *testing.F) {
 		return kv.AppendBool(kv.AppendUint(kv.AppendUint(nil, uint64(9)), previous), birth)
 	}
 	version := rangestore.Version{Revision: firstRev, Value: []byte("value")}
-	child := State{Range: change.Range{Descriptor: kv.Descriptor{ID: childID, Span: start.Span, Replicas: []kv.Replica{{ID: 1, Node: 1}}}}}
+	child := State{Descriptor: kv.Descriptor{ID: childID, Span: start.Span, Replicas: []kv.Replica{{ID: 1, Node: 1}}}}
 	retries := newRetryTable(childID)
 	retries.add(kv.Origin{Client: 1, Seq: 2}, firstRev, Result{Revision: firstRev})
 	f.Add(appendEffect(appendEffect(header(7, false), stored("pear"), version), stored("plum"), rangestore.Version{Deleted: true}))
@@ -46,7 +45,7 @@ func FuzzCatchUpRecord(f *testing.F) {
 func FuzzRetryRecord(f *testing.F) {
 	id := rangestore.RetryID{Client: 1, Revision: firstRev}
 	record := retryRecord{stamp: firstRev, acked: 3, results: []retryResult{
-		{seq: 4, Result: Result{Revision: firstRev, Number: -7}}, {seq: 5, Result: Result{Code: kv.ConditionFailed}},
+		{seq: 4, Revision: firstRev, Number: -7}, {seq: 5, Code: kv.ConditionFailed},
 	}}
 	f.Add(record.append(nil))
 	f.Add(record.append(nil)[:4])
@@ -63,7 +62,7 @@ func FuzzRetryRecord(f *testing.F) {
 }
 
 func FuzzPending(f *testing.F) {
-	f.Add((&Pending{Phase: Committed, Revision: firstRev, Txn: kv.Txn{Home: stored("a"), Locked: []kv.Span{allKeys}}}).encode())
+	f.Add((&Pending{Phase: Committed, Revision: firstRev, Home: stored("a"), Locked: []kv.Span{allKeys}}).encode())
 	f.Fuzz(func(t *testing.T, record []byte) {
 		if p, err := decodePending(record); err == nil {
 			again, err := decodePending(p.encode())

@@ -118,7 +118,7 @@ func decodeIndexing(d *kv.Decoder) Indexing {
 	n := Indexing{Version: d.Uint(), Closed: d.Bool(), Purge: d.OwnedText(), Orphaned: kv.Revision(d.Uint())}
 	for left := d.Count(); left > 0 && !d.Failed(); left-- {
 		n.Indexes = append(n.Indexes, RangeIndex{
-			IndexedField: kv.IndexedField{ID: kv.KeyspaceID(d.Uint()), Field: kv.Field(d.OwnedText())}, Built: d.OwnedText(), Since: kv.Revision(d.Uint()),
+			ID: kv.KeyspaceID(d.Uint()), Field: kv.Field(d.OwnedText()), Built: d.OwnedText(), Since: kv.Revision(d.Uint()),
 		})
 	}
 	return n

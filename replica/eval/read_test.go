@@ -30,7 +30,7 @@ func TestAWalkIsOneSnapshotWhileKeysAndBoundariesChange(t *testing.T) {
 	anyBound := func() string { return stored(keys[r.IntN(len(keys))]) }
 
 	for round := range 150 {
-		scan := route.Scan{Region: kv.Region{Span: allKeys}, Reverse: r.IntN(2) == 0, Limit: r.Int64N(2) * r.Int64N(8)}
+		scan := route.Scan{Span: allKeys, Reverse: r.IntN(2) == 0, Limit: r.Int64N(2) * r.Int64N(8)}
 		if a, b := anyBound(), anyBound(); r.IntN(2) == 0 {
 			scan.Span = kv.Span{Start: min(a, b), End: max(a, b)}
 		}

@@ -84,7 +84,7 @@ func (s *State) Append(b []byte) []byte {
 func DecodeState(b []byte) (State, error) {
 	d := kv.NewDecoder(b)
 	s := State{
-		Range:   change.Range{Descriptor: d.Descriptor(), Usage: d.Usage(), Change: change.DecodeRecord(&d)},
+		Descriptor: d.Descriptor(), Usage: d.Usage(), Change: change.DecodeRecord(&d),
 		Applied: rangestore.Position{Index: d.Uint(), Term: d.Uint()},
 		History: History{
 			Horizon: kv.Revision(d.Uint()), Oldest: rangestore.Bucket(d.Uint()), Newest: rangestore.Bucket(d.Uint()),

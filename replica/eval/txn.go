@@ -42,7 +42,7 @@ func (m *Machine) transact(batch *rangestore.Batch, w *kv.Request, revision kv.R
 			pending.remove(batch, decision)
 		}
 	case w.Op == kv.OpAbort && decision == nil:
-		pending.add(batch, &Pending{Txn: kv.Txn{ID: txn.ID, Home: w.Key}, Phase: Aborted, Revision: revision})
+		pending.add(batch, &Pending{ID: txn.ID, Home: w.Key, Phase: Aborted, Revision: revision})
 	case w.Op == kv.OpAbort && decision.Phase == Committed:
 		return Result{Revision: decision.Revision}
 	case w.Op == kv.OpAbort:
@@ -95,7 +95,7 @@ func (m *Machine) take(batch *rangestore.Batch, op kv.Op, txn *kv.Txn, revision 
 	}
 	m.commit(batch, writes, revision, m.entry.Time)
 	if len(txn.Locked) > 0 {
-		m.pending.add(batch, &Pending{Txn: kv.Txn{ID: txn.ID, Home: txn.Home, Locked: txn.Locked}, Phase: Committed, Revision: revision})
+		m.pending.add(batch, &Pending{ID: txn.ID, Home: txn.Home, Locked: txn.Locked, Phase: Committed, Revision: revision})
 	}
 	if txn.Once.Client != 0 {
 		m.retries.add(txn.Once, m.entry.Stamp, Result{Revision: revision})
@@ -141,7 +141,7 @@ func (m *Machine) firstChanged(batch *rangestore.Batch, steps []kv.Step) int {
 }
 
 func (m *Machine) lock(batch *rangestore.Batch, txn *kv.Txn, writes []kv.Step, revision kv.Revision) {
-	p := &Pending{Txn: kv.Txn{ID: txn.ID, Holder: txn.Holder, Home: txn.Home}, Revision: revision, Arrived: m.entry.Time}
+	p := &Pending{ID: txn.ID, Holder: txn.Holder, Home: txn.Home, Revision: revision, Arrived: m.entry.Time}
 	p.Steps = slices.DeleteFunc(writes, func(s kv.Step) bool { return s.Op == 0 })
 	for i := range p.Steps {
 		if step := &p.Steps[i]; step.Op == kv.OpErase {
