@@ -47,6 +47,8 @@ type Shape struct {
 type Report struct {
 	Node   NodeID        `json:"node"`
 	Ranges []RangeReport `json:"ranges"`
+	// At is by the node's own clock. It orders the reports of a range's term.
+	At time.Duration `json:"at"`
 }
 
 // RangeReport is one range in a Report.

@@ -78,9 +78,10 @@ func (c *Control) report(report kv.Report) (kv.Reply, error) {
 	c.Stir()
 	for _, r := range report.Ranges {
 		entry := c.directory.byID[r.ID]
-		if entry == nil || r.Term < entry.last.Term || r.Epoch < entry.desc.Epoch {
+		if entry == nil || r.Term < entry.last.Term || r.Epoch < entry.desc.Epoch || r.Term == entry.last.Term && report.At < entry.reportedAt {
 			continue
 		}
+		entry.reportedAt = report.At
 		if entry.hot {
 			hot = append(hot, r.ID)
 		}

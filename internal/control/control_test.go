@@ -101,3 +101,22 @@ func TestANodeIsKnownByItsTokenAndNotItsAddress(t *testing.T) {
 		t.Errorf("got %v and %v, want %v", catalog.Nodes, err, want)
 	}
 }
+
+func TestAReportThatComesLateDoesNotReplaceANewerOne(t *testing.T) {
+	c := founded(t)
+	route := (*c.start(kv.OpLookup, nil, true))[0].Routes[0]
+	for _, step := range []struct {
+		term        uint64
+		at          time.Duration
+		state, want kv.RangeState
+	}{
+		{1, 9, kv.Active, kv.Active},
+		{1, 8, kv.Splitting, kv.Active},
+		{2, 1, kv.Moving, kv.Moving}, // by another leader's clock
+	} {
+		c.start(kv.OpReport, kv.Report{Node: 1, At: step.at, Ranges: []kv.RangeReport{{ID: route.ID, Epoch: route.Epoch, Term: step.term, State: step.state}}}, true)
+		if got := c.directory.byID[route.ID].last.State; got != step.want {
+			t.Errorf("after %+v, the range is %v", step, got)
+		}
+	}
+}

@@ -21,8 +21,9 @@ type listing struct {
 	// desc is replaced and never modified, since plans are made off the loop.
 	desc   *kv.Descriptor
 	leader kv.NodeID
-	// last is what its leader last reported, with the load smoothed.
-	last kv.RangeReport
+	// last is what its leader last reported, with the load smoothed, at a time on that leader's clock.
+	last       kv.RangeReport
+	reportedAt time.Duration
 	// warmAt is when it was last seen to have load, and heldUntil when an operator's change of it expires.
 	warmAt, heldUntil time.Duration
 	// detourSince, unless zero, is since when it has been empty, with no load but scans on their way through.

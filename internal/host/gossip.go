@@ -112,7 +112,7 @@ func (h *Host) learnSystem(route kv.Route) {
 		old.Leader, old.Term = route.Leader, route.Term
 		h.stamps.caller.Hurry()
 		for _, r := range h.replicas.list {
-			r.reported, r.restless = kv.RangeReport{}, true // the new leader has heard none
+			r.reported, r.restless = lastReport{}, true // the new leader has heard none
 		}
 	}
 }

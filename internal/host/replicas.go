@@ -38,7 +38,7 @@ type member struct {
 	// heldUntil is when a leadership that was placed by hand, in heldTerm, may be moved.
 	heldTerm  uint64
 	heldUntil time.Duration
-	reported  kv.RangeReport
+	reported  lastReport
 }
 
 // replicaSet is the node's replicas, and which of them need attention.

@@ -1,8 +1,27 @@
 package host
 
 import (
+	"time"
+
 	"github.com/rangekv/rangekv/kv"
 )
+
+// lastReport is what the system range's leader is known to have heard of a range.
+// Only changes are reported, so a mistake in it would last while the range is idle.
+type lastReport struct {
+	heard  kv.RangeReport
+	sentAt time.Duration
+}
+
+// send notes a report, which may be taken even if its answer is lost.
+func (l *lastReport) send(at time.Duration) { *l = lastReport{sentAt: at} }
+
+// confirm takes the answer to a report, unless a later one or a new leader has overtaken it.
+func (l *lastReport) confirm(at time.Duration, report kv.RangeReport) {
+	if at == l.sentAt {
+		l.heard = report
+	}
+}
 
 func (h *Host) reportOf(r *member) kv.RangeReport {
 	state := r.State()

@@ -21,7 +21,7 @@ const (
 func (h *Host) sweep() {
 	var changed []*member
 	var busy []loaded
-	report := kv.Report{Node: h.Self.ID}
+	report := kv.Report{Node: h.Self.ID, At: h.env.Now}
 	due := h.replicas.due()
 	for _, r := range due {
 		if h.dropped(r) {
@@ -40,7 +40,8 @@ func (h *Host) sweep() {
 			h.replicas.touch(r) // the setting may have changed
 		}
 		current := h.reportOf(r)
-		if r.Spreading() || current != r.reported {
+		if r.Spreading() || current != r.reported.heard {
+			r.reported.send(report.At)
 			changed, report.Ranges, r.restless = append(changed, r), append(report.Ranges, current), true
 		}
 		r.restless = r.restless || current.Load.Work > 0 || r.State().Pending != eval.PendingAges{}
@@ -53,7 +54,7 @@ func (h *Host) sweep() {
 		h.askSystem(kv.Request{Op: kv.OpReport, Value: kv.JSON(report)}, func(reply kv.Reply) {
 			hot, _ := kv.ParseJSON[[]kv.RangeID](reply.Value) // none, if it is malformed
 			for i, r := range changed {
-				if r.reported = report.Ranges[i]; r.Term() != 0 && slices.Contains(hot, r.ID()) {
+				if r.reported.confirm(report.At, report.Ranges[i]); r.Term() != 0 && slices.Contains(hot, r.ID()) {
 					r.SpreadReads()
 				}
 			}
