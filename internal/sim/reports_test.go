@@ -1,6 +1,7 @@
 package sim
 
 import (
+	"bytes"
 	"testing"
 	"time"
 
@@ -12,7 +13,9 @@ import (
 func TestAnIdleRangeReportsToANewSystemLeaderDespiteTheOldOnesLateAnswer(t *testing.T) {
 	c, client := stage(t, 2)
 	var answers []Packet
+	reported := false
 	c.Intercept = func(p Packet) bool {
+		reported = reported || p.From == 1 && bytes.Contains(p.Message, []byte(`"ranges"`))
 		_, raft := p.Raft()
 		held := !raft && p.From == 2 && p.To == 1 && p.Channel == rpc.DataChannel
 		if held {
@@ -23,8 +26,9 @@ func TestAnIdleRangeReportsToANewSystemLeaderDespiteTheOldOnesLateAnswer(t *test
 	// The range goes on reporting, unanswered, after its load has gone.
 	client.Get(key)
 	c.Run(20 * time.Second)
-	answers = nil
-	c.RunUntil("it reports again", func() bool { return len(answers) > 0 })
+	answers, reported = nil, false
+	c.RunUntil("it reports again", func() bool { return reported })
+	c.Run(10 * time.Millisecond) // for the answer
 	c.Heal()
 	client.Lead(systemKey, 3)
 	c.Run(200 * time.Millisecond) // for node 1 to hear of that
